@@ -1,0 +1,1 @@
+"""CORD: the engine that judges an action. It does no I/O."""

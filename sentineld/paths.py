@@ -1,0 +1,43 @@
+"""Where Sentinel keeps things. Everything follows HOME and the XDG variables."""
+
+import os
+from pathlib import Path
+
+
+def _xdg(variable: str, default: str) -> Path:
+    given = os.environ.get(variable, "")
+    return Path(given) if given.startswith("/") else Path.home() / default
+
+
+def state() -> Path:
+    return _xdg("XDG_STATE_HOME", ".local/state") / "sentinel"
+
+
+def config_home() -> Path:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def config() -> Path:
+    return config_home() / "sentinel"
+
+
+def audit() -> Path:
+    """The log's segments, and nothing else."""
+    return state() / "audit"
+
+
+def audit_head() -> Path:
+    return state() / "audit-head.json"
+
+
+def signing_key() -> Path:
+    return state() / "signing.key"
+
+
+def public_key() -> Path:
+    return state() / "signing.pub"
+
+
+def sockets() -> Path:
+    """A link to the running daemon's socket folder, so a client finds it whatever its XDG_RUNTIME_DIR."""
+    return state() / "run"

@@ -1,0 +1,1 @@
+"""The systemd user units."""
