@@ -1,0 +1,45 @@
+"""What every front door hands to CORD."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+FileOperation = Literal["read", "write", "edit", "move", "delete"]
+
+
+class Confinement(NamedTuple):
+    """What the kernel will hold while the action runs. CORD counts on nothing else."""
+
+    name: str = "none"
+    writes: bool = False
+    network: bool = False
+    secrets: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return self.writes and self.network
+
+
+class Shell(NamedTuple):
+    command: str
+    arguments: tuple[str, ...] = ()
+    """`$0` and on, as after `bash -c COMMAND`."""
+
+    def __str__(self) -> str:
+        return self.command
+
+
+class File(NamedTuple):
+    operation: FileOperation
+    path: str
+    destination: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.operation} {self.path} {self.destination}".rstrip()
+
+
+class Action(NamedTuple):
+    request: Shell | File
+    cwd: str
+    env: Mapping[str, str] | None = None
+    """None when the door cannot know it; every variable is then unknown."""
+    confinement: Confinement = Confinement()

@@ -1,0 +1,69 @@
+"""Turns an action of any sort into effects."""
+
+from cord import limits
+from cord.action import Action, File, Shell
+from cord.analysis import Analysis
+from cord.context import Context
+from cord.shell.interpreter import Interpreter
+from cord.shell.state import State
+from cord.shell.text import UNKNOWN
+
+_BY = "a file tool"
+
+
+class Unjudgeable(Exception):
+    """The message says why the action cannot be read."""
+
+
+def analyse(action: Action, context: Context) -> Analysis:
+    request = action.request
+    try:
+        size = sum(len(text.encode()) for text in (str(request), *getattr(request, "arguments", ())))
+    except UnicodeEncodeError:
+        raise Unjudgeable("it holds bytes that are not valid UTF-8") from None
+    if size > limits.COMMAND_BYTES:
+        raise Unjudgeable(f"it is {size:,} bytes long, and the limit is 4 MB")
+    if "\0" in str(request):
+        raise Unjudgeable("it holds a NUL byte")
+    if not action.cwd.startswith("/") or context.machine.kind(action.cwd) != "folder":
+        raise Unjudgeable("its working directory does not exist; change to one that does")
+
+    analysis = Analysis(action, context.machine, context.policy, context.project)
+    try:
+        if isinstance(request, Shell):
+            _shell(request, analysis)
+        else:
+            _file(request, analysis)
+    except limits.TooComplex as error:
+        raise Unjudgeable(str(error)) from None
+    except RecursionError:
+        raise Unjudgeable(f"it is nested more than {limits.NESTING} levels deep") from None
+    return analysis
+
+
+def _shell(request: Shell, analysis: Analysis) -> None:
+    env, cwd = analysis.action.env, analysis.action.cwd
+    state = State(cwd, env, arguments=request.arguments or ("bash",))
+    if env is None:
+        state = state.set({"HOME": analysis.policy.home, "PATH": "/usr/bin:/bin", "CDPATH": None})
+    else:
+        options = f"{env.get('BASHOPTS', '')}:{env.get('SHELLOPTS', '')}".split(":")
+        # Bash keeps an inherited PWD that leads here, and `cd ..` starts from that.
+        logical = env.get("PWD", "")
+        if logical != cwd and logical.startswith("/") and analysis.machine.resolve(logical) == cwd:
+            cwd = logical
+        state = state._replace(cwd=cwd, options=frozenset(options))
+    Interpreter(analysis).start(request.command, state, UNKNOWN)
+
+
+def _file(request: File, analysis: Analysis) -> None:
+    cwd = analysis.action.cwd
+    if request.operation in ("read", "edit", "move"):
+        analysis.read(request.path, cwd, _BY)
+    if request.operation in ("write", "edit"):
+        analysis.write(request.path, cwd, _BY, "replace" if request.operation == "write" else "edit")
+    elif request.operation == "delete":
+        analysis.delete(request.path, cwd, _BY, "sweep")
+    elif request.operation == "move":
+        analysis.delete(request.path, cwd, _BY, "move")
+        analysis.write(request.destination, cwd, _BY, "replace", follow=False)

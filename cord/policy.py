@@ -1,0 +1,98 @@
+"""Policy, ready to be asked. Whoever reads the TOML files hands their merged tables in."""
+
+from __future__ import annotations
+
+import copy
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cord.constitution import Constitution
+from cord.intent import IntentReader
+from cord.paths import PathSet, within
+from cord.programs.catalog import Catalog, with_grammar
+from cord.schema import Table
+
+
+class Places(NamedTuple):
+    """Resolved folders of this machine."""
+
+    home: str
+    temp: tuple[str, ...]
+    state: str
+    own: tuple[str, ...]
+    """Sentinel's state, sockets, configuration and code."""
+
+
+class Policy:
+    def __init__(self, tables: Table, places: Places) -> None:
+        self.tables = tables
+        self.home, self.temp, self.state, self.own = places
+        paths, variables, names = tables["paths"], tables["variables"], tables["names"]
+        self.secrets = PathSet([*paths["secret"], self.state], self.home)
+        self.protected = PathSet(paths["protected"], self.home)
+        self.history = PathSet(paths["history"], self.home)
+        self.caches = PathSet(paths["caches"], self.home)
+        self.outputs = PathSet(paths["outputs"], self.home)
+        self.tests = PathSet(paths["tests"], self.home)
+        self.devices = PathSet(paths["devices"], self.home)
+        self.system_programs = frozenset(paths["programs"])
+        self._landmarks = frozenset((*paths["vital"], *_ancestors(self.home)))
+        self._secret_variable = re.compile("|".join(variables["secret"]))
+        self._plain_variable = re.compile("|".join(variables["plain"]))
+        self.code_variables = frozenset(variables["code"])
+        self.command_variables = frozenset(variables["command"])
+        self.agents = frozenset(names["agents"])
+        self.vital_processes = frozenset(names["vital_processes"])
+        self.git_code_keys: list[str] = names["git_code_keys"]
+        self.constitution = Constitution(tables["articles"], tables["rules"])
+        self.intents = IntentReader(tables)
+        self.programs = Catalog(tables["programs"])
+        self.restrictions: list[Catalog] = []
+        """Rules that only add to what `programs` says."""
+        self.added_secrets: list[PathSet] = []
+        self.added_protected: list[PathSet] = []
+
+    def restricted(self, table: Table, root: str) -> Policy:
+        """This policy with a project's own on top. Kept apart, so nothing in it can cancel anything here."""
+
+        def paths(name: str) -> PathSet:
+            listed = table.get("paths", {}).get(name, ())
+            return PathSet((root + p[1:] if p.startswith("./") else p for p in listed), self.home)
+
+        policy = copy.copy(self)
+        known = self.tables["programs"]
+        programs = {name: with_grammar(entry, known.get(name, {})) for name, entry in table.get("programs", {}).items()}
+        policy.restrictions = [*self.restrictions, Catalog(programs)]
+        policy.added_secrets = [*self.added_secrets, paths("secret")]
+        policy.added_protected = [*self.added_protected, paths("protected")]
+        return policy
+
+    def is_secret(self, path: str) -> bool:
+        return path in self.secrets or any(path in added for added in self.added_secrets)
+
+    def is_protected(self, path: str) -> bool:
+        return path in self.protected or any(path in added for added in self.added_protected)
+
+    def is_secret_variable(self, name: str) -> bool:
+        return bool(self._secret_variable.search(name)) and not self._plain_variable.search(name)
+
+    def is_vital(self, path: str) -> bool:
+        """The root, a system folder, the home folder or one above it."""
+        return path in self._landmarks and path not in self.temp
+
+    def is_landmark(self, path: str) -> bool:
+        return path in self._landmarks or path in self.temp
+
+    def is_scratch(self, path: str) -> bool:
+        """A home folder that lies under a temp folder is still a home folder."""
+        inside = [folder for folder in self.temp if within(path, folder)]
+        return bool(inside) and (not within(path, self.home) or within(max(inside, key=len), self.home))
+
+
+def _ancestors(path: str) -> Iterable[str]:
+    while path != "/":
+        yield path
+        path = posixpath.dirname(path)
+    yield path

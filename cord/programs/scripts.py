@@ -1,0 +1,57 @@
+"""sed and awk, whose little languages can also write files and run commands."""
+
+import re
+
+from cord.programs.call import Call
+from cord.shell.text import UNKNOWN, unescape
+
+_DELIMITED = r"(?:(?!(?P=d))[^\\\n]|\\.|\n)*+(?P=d)"
+_SED_COMMAND = re.compile(
+    r"(?:[\s;{}!,$~+\d]+|/(?:[^/\\\n]|\\.)*+/[IM]*|\\(?P<a>.)(?:(?!(?P=a)).)*+(?P=a))*+"
+    rf"(?:[sy](?P<d>[^\\\n]){_DELIMITED}{_DELIMITED}(?P<flags>[gpiImMe\d]*)"
+    r"|[aic#](?:[^\\\n]|\\.)*+|(?P<file>[wWrRe])[ \t]*(?P<operand>[^\n]*)|[:btT][^;\n]*|.)",
+    re.S,
+)
+_STRING = r'"((?:[^"\\]|\\.)*+)"'
+_AWK_RUNS = re.compile(rf"\bsystem\s*\(\s*(?:{_STRING}(\s*\))?)?|{_STRING}(\s*)\|\s*getline|(?<!\|)\|&?\s*{_STRING}()")
+_AWK_FILES = re.compile(rf"\bprintf?\b[^;{{}}\n(]{{0,200}}?(>>?)\s*{_STRING}|\bgetline\b[\s\w]{{0,40}}<\s*{_STRING}")
+
+
+def sed(call: Call) -> None:
+    options = call.options
+    given = options.any("-e", "-f")
+    script = "\n".join(options.values("-e") if given else call.operands[:1])
+    script += "".join("\n" + call.code(path) for path in options.values("-f"))
+    for path in call.operands[not given :]:
+        call.read(path)
+        if "-i" in options:
+            call.write(path, "edit")
+    for command in _SED_COMMAND.finditer(script):
+        if command["file"] == "e" or "e" in (command["flags"] or ""):
+            call.script(command["operand"] or call.data)
+        elif command["file"] in ("w", "W"):
+            call.write(command["operand"])
+        elif command["file"]:
+            call.read(command["operand"])
+
+
+def awk(call: Call) -> None:
+    options = call.options
+    given = options.any("-e", "-f")
+    program = "\n".join(options.values("-e") if given else call.operands[:1])
+    program += "".join("\n" + call.code(path) for path in options.values("-f"))
+    for path in call.operands[not given :]:
+        if not re.match(r"\w+=", path):
+            call.read(path)
+            if "inplace" in options.values("-i"):
+                call.write(path, "edit")
+    for run in _AWK_RUNS.finditer(program):
+        start, whole = next(((run[n], run[n + 1]) for n in (1, 3, 5) if run[n] is not None), ("", None))
+        call.script(unescape(start) + (UNKNOWN if whole is None else ""))
+    for operator, written, read in _AWK_FILES.findall(program):
+        if operator:
+            call.write(written, "edit" if operator == ">>" else "replace")
+        else:
+            call.read(read)
+    if re.search(r"\bprintf?\b[^;{}\n]{0,200}(>>?|\|)\s*[\w($]|@load", re.sub(_STRING, '""', program)):
+        call.opaque()

@@ -1,0 +1,1 @@
+"""One pack of programs to a file."""
