@@ -41,3 +41,10 @@ def public_key() -> Path:
 def sockets() -> Path:
     """A link to the running daemon's socket folder, so a client finds it whatever its XDG_RUNTIME_DIR."""
     return state() / "run"
+
+
+def link_sockets(folder: Path) -> None:
+    state().mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = state() / f".run-{os.getpid()}"
+    draft.symlink_to(folder)
+    draft.replace(sockets())

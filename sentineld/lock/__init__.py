@@ -1,0 +1,1 @@
+"""The passphrase, the locks that it makes, and the challenges that it answers."""

@@ -1,0 +1,104 @@
+"""Answering challenges: `sentinel pending`, `approve` and `deny`, and the wrapper's own question."""
+
+import contextlib
+import getpass
+import shlex
+from typing import Any, TextIO
+
+import click
+
+from cord.display import shorten
+from sentineld.client import Client
+from sentineld.errors import SentinelError
+
+from . import common
+
+_MOST_LINES = 30
+_TRIES = 3
+
+reason_option = click.option("--reason", default="", help="Why; it goes into the log.")
+
+
+def _describe(challenge: dict[str, Any]) -> list[str]:
+    """The reasons come last, next to the prompt, where no long command can push them off the screen."""
+    lines = [shorten(line, 400) for line in challenge["command"].split("\n")]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 10 : -9] = [
+            f"[{len(lines) - _MOST_LINES + 1} more lines: sentinel audit show {challenge['id']}]"
+        ]
+    return [
+        click.style(f"sentinel: CHALLENGE {challenge['id']} (score {challenge['score']:g})", fg="yellow", bold=True),
+        *common.rows("command", [f"| {line}" for line in lines] if len(lines) > 1 else lines),
+        *common.rows("arguments", [shorten(shlex.join(challenge["arguments"]), 400)] if challenge["arguments"] else []),
+        *common.rows("in", [challenge["cwd"]]),
+        *common.rows("effects", challenge["effects"]),
+        *common.rows("why", challenge["reasons"]),
+        *common.rows("instead", challenge["alternatives"]),
+    ]
+
+
+def ask_at_terminal(challenge_id: str) -> bool | None:
+    """Whether the owner approved; None when there is no terminal to ask at."""
+    if not common.has_terminal():
+        return None
+    with open("/dev/tty", "w", errors="replace") as terminal, Client() as daemon:
+        challenge = daemon.call("challenge", id=challenge_id)
+        click.echo("\n".join(_describe(challenge)), terminal)
+        try:
+            reason = _ask_reason(terminal) if challenge["needs_reason"] else ""
+            for _ in range(_TRIES):
+                if not (passphrase := getpass.getpass("Passphrase, to run it once (Enter cancels): ")):
+                    break
+                try:
+                    daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason)
+                    return True
+                except SentinelError as error:
+                    click.echo(error, terminal)
+        except (KeyboardInterrupt, EOFError):
+            click.echo(file=terminal)
+        with contextlib.suppress(SentinelError):  # it may have been answered from another terminal
+            daemon.call("deny", id=challenge_id, reason="cancelled at the terminal")
+        click.echo("Cancelled. Nothing was run.", terminal)
+    return False
+
+
+def _ask_reason(terminal: TextIO) -> str:
+    click.echo("Reason for the connection: ", terminal, nl=False)
+    with open("/dev/tty", errors="replace") as keyboard:
+        return keyboard.readline().strip()
+
+
+@click.command()
+@common.json_option
+def pending(as_json: bool) -> None:
+    """List the challenges that wait for an answer."""
+    with Client() as daemon:
+        challenges = daemon.call("pending")
+    if as_json:
+        return common.print_json(challenges)
+    for challenge in challenges:
+        common.show(_describe(challenge))
+    return common.say("Answer with: sentinel approve ID, or sentinel deny ID" if challenges else "Nothing is waiting.")
+
+
+@click.command()
+@click.argument("challenge_id", metavar="ID")
+@reason_option
+@common.stdin_option
+def approve(challenge_id: str, reason: str, from_stdin: bool) -> None:
+    """Let a challenged command run once, within ten minutes."""
+    with Client() as daemon:
+        common.show(_describe(daemon.call("challenge", id=challenge_id)))
+        passphrase = common.passphrase(from_stdin, "Passphrase, to approve it (Enter cancels)")
+        daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason)
+    common.say("Approved. The same command now runs once, within ten minutes.", fg="green")
+
+
+@click.command()
+@click.argument("challenge_id", metavar="ID")
+@reason_option
+def deny(challenge_id: str, reason: str) -> None:
+    """Refuse a challenged command, or take back an unused approval."""
+    with Client() as daemon:
+        daemon.call("deny", id=challenge_id, reason=reason)
+    common.say("Denied.")

@@ -1,0 +1,56 @@
+"""The `sentinel` command."""
+
+import importlib
+import sys
+
+import click
+
+from cord.display import visible
+from sentineld.errors import SentinelError
+
+# Each command's module, imported only when that command is used.
+_MODULES = {
+    "init": "passphrase",
+    "lock": "lock",
+    "status": "lock",
+    "allow": "lock",
+    "unlock": "lock",
+    "run": "check",
+    "check": "check",
+    "pending": "challenge",
+    "approve": "challenge",
+    "deny": "challenge",
+    "audit": "audit",
+    "policy": "policy",
+    "passphrase": "passphrase",
+    "daemon": "daemon",
+    "service": "service",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(importlib.import_module(f".{_MODULES[cmd_name]}", __package__), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="sentineld", prog_name="sentinel")
+def sentinel() -> None:
+    """Judge, confine and record what your shell, scripts and coding agents do.
+
+    Start in a project with: sentinel lock "what you are about to do"
+    """
+
+
+def main() -> None:
+    try:
+        sentinel(prog_name="sentinel")
+    except SentinelError as error:
+        click.echo(f"sentinel: {visible(str(error))}", err=True)
+        sys.exit(1)

@@ -1,0 +1,3 @@
+from sentineld.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""Who is at the other end of a connection."""
+
+import functools
+import os
+import resource
+import secrets
+import socket
+import struct
+from typing import NamedTuple
+
+import psutil
+
+from cord.identity import Caller
+from sentineld.errors import SentinelError
+
+# Linux has ignored RLIMIT_LOCKS since 2.4, yet every child inherits it and none can raise it. So a gated
+# command carries a lowered one as its mark, which survives `env -i`, setsid and double forks.
+MARK = 10
+_UNMARKED = min(resource.getrlimit(MARK)[1] % 2**64, 2**62)
+_DEEPEST = 12
+
+
+class Peer(NamedTuple):
+    caller: Caller
+    mark: int | None
+    """Set when the caller was itself started through Sentinel."""
+
+
+def new_mark() -> int:
+    return _UNMARKED - 1 - secrets.randbelow(_UNMARKED // 2)
+
+
+def mark_of(pid: int) -> int | None:
+    limit = resource.prlimit(pid, MARK)[1]
+    return limit if 0 <= limit < _UNMARKED else None
+
+
+def identify(connection: socket.socket) -> Peer:
+    pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    if uid != os.getuid():
+        raise SentinelError(f"This daemon serves user {os.getuid()} alone. Run Sentinel with your own HOME.")
+    try:
+        process = psutil.Process(pid)
+        with process.oneshot():
+            name, parent = process.name(), process.ppid()
+        has_terminal = os.readlink(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
+        return Peer(Caller(uid, pid, (name, *_ancestry(parent)), has_terminal), mark_of(pid))
+    except (psutil.Error, OSError):
+        return Peer(Caller(uid, pid, (), False), 0)  # one that cannot be traced gets the least trust
+
+
+def _ancestry(pid: int) -> tuple[str, ...]:
+    try:
+        return _lineage(psutil.Process(pid)) if pid else ()
+    except psutil.Error:
+        return ()
+
+
+@functools.lru_cache(maxsize=256)
+def _lineage(process: psutil.Process) -> tuple[str, ...]:
+    """Processes compare by pid and start time, so a reused pid misses the cache."""
+    return (process.name(), *_ancestry(process.ppid()))[:_DEEPEST]

@@ -1,0 +1,103 @@
+"""The daemon's state, and the one way from an action to a verdict."""
+
+import contextlib
+import functools
+import os
+import sys
+import time
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+
+from cord import pipeline
+from cord.action import Action
+from cord.context import Context
+from cord.identity import Caller
+from cord.policy import Places
+from cord.secrets import SecretValues
+from cord.verdict import Verdict
+from sentineld import paths
+from sentineld.audit import AuditLog, new_id
+from sentineld.errors import SentinelError
+from sentineld.keys import SigningKey
+from sentineld.lock.challenges import Challenges
+from sentineld.lock.passphrase import Passphrase
+from sentineld.lock.store import Found, LockStore
+from sentineld.machine import LocalMachine, repository_root
+from sentineld.policy import files
+from sentineld.policy.store import PolicyStore
+
+_PACKAGES = ("cord", "sentineld", "sentinel_cli", "sentinel_policies")
+
+
+class Guard:
+    def __init__(self, socket_folder: Path) -> None:
+        self.started = time.time()
+        key, tables = SigningKey.load(), files.built_in()
+        self.secret_values = SecretValues(tables)
+        self.log = AuditLog(key, self.secret_values.redact)
+        self.passphrase = Passphrase(key)
+        self.locks = LockStore(key, self.passphrase)
+        self.challenges = Challenges()
+        self.policies = PolicyStore(key, _places(socket_folder), tables)
+        self.record("daemon", change="start", pid=os.getpid())
+        self.policies.watch(self.record)
+
+    def close(self) -> None:
+        with contextlib.suppress(SentinelError):
+            self.record("daemon", change="stop", pid=os.getpid())
+        self.log.close()
+
+    def record(self, kind: str, caller: Caller | None = None, **fields: object) -> None:
+        asker = {"caller": {"uid": caller.uid, "pid": caller.pid, "ancestry": caller.ancestry}} if caller else {}
+        self.log.append({"kind": kind, "id": new_id(), **asker, **fields})
+
+    def find(self, cwd: str) -> Found:
+        found = self.locks.find(cwd) if cwd.startswith("/") else Found(cwd, None, "it has no working directory")
+        return found or Found(repository_root(cwd) or cwd, None, "this project has no lock")
+
+    def context(self, found: Found, cwd: str, caller: Caller, kind: str, door: str) -> Context:
+        policy = self.policies.for_project(found.project)
+        return Context(
+            id=new_id(),
+            now=time.time(),
+            policy=policy,
+            machine=LocalMachine(policy, cwd),
+            project=found.project,
+            caller=caller,
+            audit=functools.partial(self._audit, kind, door),
+            lock=found.lock,
+            why_no_lock=found.problem,
+            passphrase_given=self.passphrase.last_given,
+        )
+
+    def _audit(self, kind: str, door: str, entry: Mapping[str, object]) -> None:
+        self.log.append({"kind": kind, "door": door, **entry})
+
+    def check(self, action: Action, caller: Caller, what_if: str | None = None) -> Verdict:
+        """Judge as the wrapper would, but use no approval and raise no challenge."""
+        context = self.context(self.find(action.cwd), action.cwd, caller, "check", "check")
+        if context.lock and what_if is not None:
+            context.lock = context.lock._replace(intent=context.policy.intents.read(what_if))
+        return pipeline.judge(action, context)
+
+    def judge(self, action: Action, found: Found, caller: Caller, door: str) -> Verdict:
+        context = self.context(found, action.cwd, caller, "verdict", door)
+        context.take_approval = self.challenges.take_approval
+        verdict = pipeline.judge(action, context)
+        if verdict.fingerprint and not verdict.runs:
+            self.challenges.add(verdict, action, found.project)
+        return verdict
+
+
+def _places(socket_folder: Path) -> Places:
+    def resolved(*folders: object) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(os.path.realpath(str(folder)) for folder in folders))
+
+    home, state = resolved(Path.home())[0], resolved(paths.state())[0]
+    own_temp = os.environ.get("TMPDIR", "")
+    is_narrow = own_temp.startswith("/") and not Path(home).is_relative_to(os.path.realpath(own_temp))
+    temp = resolved("/tmp", "/var/tmp", "/dev/shm", *[own_temp] * is_narrow)
+    code = [resources.files(package) for package in _PACKAGES]
+    launchers = [Path(sys.executable).with_name(name) for name in ("sentinel", "sentineld", "sentinel-sh")]
+    return Places(home, temp, state, resolved(state, paths.config(), socket_folder, *code, *launchers))

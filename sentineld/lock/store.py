@@ -1,0 +1,98 @@
+"""Locks on disk: one signed file a project, found from the working directory."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cord.intent import Intent
+from cord.scope import Lock, Scope
+from sentineld import paths, signed
+from sentineld.keys import SigningKey
+from sentineld.lock.passphrase import Passphrase
+
+
+class Stored(NamedTuple):
+    lock: Lock
+    ttl: float | None
+    identity: str
+    unlocked: bool = False
+
+
+class Found(NamedTuple):
+    project: str
+    stored: Stored | None
+    """Also when it has expired or was unlocked, so that it can be renewed."""
+    problem: str
+
+    @property
+    def lock(self) -> Lock | None:
+        return self.stored.lock if self.stored and not self.problem else None
+
+
+def as_record(lock: Lock) -> dict[str, Any]:
+    plain = {"intent": lock.intent.text, "activities": sorted(lock.intent.activities), "scope": lock.scope._asdict()}
+    return lock._asdict() | plain
+
+
+def _from_record(record: dict[str, Any]) -> Lock:
+    intent = Intent(record["intent"], frozenset(record.pop("activities")))
+    scope = Scope(**{name: tuple(values) for name, values in record["scope"].items()})
+    return Lock(**record)._replace(intent=intent, scope=scope)
+
+
+class LockStore:
+    def __init__(self, key: SigningKey, passphrase: Passphrase) -> None:
+        self._key = key
+        self._passphrase = passphrase
+        self._folder = str(paths.state() / "locks")
+        self._read: dict[str, tuple[object, Stored | None]] = {}
+
+    def _file(self, project: str) -> str:
+        return f"{self._folder}/{hashlib.sha256(project.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
+
+    def find(self, cwd: str) -> Found | None:
+        """The nearest lock in force at or above `cwd`, or else the nearest that is not."""
+        nearest, folder = None, cwd
+        while folder.strip("/"):
+            found = self.at(folder)
+            if found and found.lock:
+                return found
+            if found and not (found.stored and found.stored.unlocked):
+                return found  # an outer lock must not take over from one that expired or was altered
+            nearest, folder = nearest or found, os.path.dirname(folder)
+        return nearest
+
+    def at(self, project: str) -> Found | None:
+        try:
+            status = os.stat(self._file(project))
+        except FileNotFoundError:
+            return None
+        version = (status.st_ino, status.st_ctime_ns, status.st_size)
+        if self._read.get(project, (None,))[0] != version:
+            self._read[project] = version, self._load(project)
+        stored = self._read[project][1]
+        if not stored or (stored.lock.uid, stored.identity) != (os.getuid(), self._passphrase.identity):
+            return Found(project, None, "its lock file was altered")
+        if stored.unlocked:
+            return Found(project, stored, "this project was unlocked")
+        expired = stored.lock.expires is not None and stored.lock.expires <= time.time()
+        return Found(project, stored, "its lock has expired (`sentinel lock` renews it)" if expired else "")
+
+    def _load(self, project: str) -> Stored | None:
+        with contextlib.suppress(signed.Altered):
+            record = signed.load(Path(self._file(project)), self._key, "lock")
+            if record and record["lock"]["project"] == project:
+                return Stored(**record | {"lock": _from_record(record["lock"])})
+        return None
+
+    def save(self, stored: Stored) -> None:
+        record = stored._asdict() | {"lock": as_record(stored.lock)}
+        signed.save(Path(self._file(stored.lock.project)), self._key, "lock", record)
+
+    def drop_all(self) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(self._folder)

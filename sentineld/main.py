@@ -1,0 +1,107 @@
+"""Starts the one daemon of this user, by hand or under systemd."""
+
+import contextlib
+import fcntl
+import gc
+import os
+import signal
+import socket
+import sys
+import time
+import zlib
+from pathlib import Path
+
+from cord import limits
+from sentineld import client, paths, protocol
+from sentineld.errors import SentinelError
+
+_FIRST_PASSED_DESCRIPTOR = 3
+_HANDOVER_SECONDS = 10
+
+
+def main() -> None:
+    """With --detach, returns once the daemon listens; anything on stdout is the reason why it does not."""
+    detach = sys.argv[1:] == ["--detach"]
+    if sys.argv[1:] and not detach:
+        sys.exit("usage: sentineld [--detach]\nRuns the daemon. `sentinel daemon start` does this for you.")
+    if detach:
+        if os.fork():
+            os._exit(0)
+        os.setsid()
+    os.umask(0o077)
+    os.chdir("/")
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    try:
+        _run(detach)
+    except (SentinelError, OSError) as error:
+        print(error, file=sys.stdout if detach else sys.stderr)
+        sys.exit(1)
+
+
+def _run(detach: bool) -> None:
+    activated = os.environ.pop("LISTEN_PID", "") == str(os.getpid())
+    if not _become_the_one(activated):
+        if detach:
+            return
+        raise SentinelError("A daemon is already running. `sentinel daemon stop` stops it.")
+
+    # Imported late, so that those who lose the race leave quickly.
+    from sentineld.guard import Guard
+    from sentineld.server import Server
+
+    sys.setrecursionlimit(limits.RECURSION)
+    sys.setswitchinterval(0.001)  # so that one large command does not hold up the small ones
+    listener = socket.socket(fileno=_FIRST_PASSED_DESCRIPTOR) if activated else None
+    folder = Path(listener.getsockname()).parent if listener else _socket_folder()
+    with contextlib.closing(Guard(folder)) as guard:
+        server = Server(guard, listener or _listen(folder))
+        paths.link_sockets(folder)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: server.stop())
+        gc.freeze()
+        if detach:
+            os.dup2(2, 1)
+        _notify("READY=1")
+        watchdog = int(os.environ.get("WATCHDOG_USEC", 0)) / 3e6
+        server.serve(watchdog or None, lambda: _notify("WATCHDOG=1"))
+        _notify("STOPPING=1")
+
+
+def _become_the_one(activated: bool) -> bool:
+    """The lock is held until the process ends. Its holder may be starting or stopping, so wait to see which."""
+    paths.state().mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(paths.state() / "daemon.lock", os.O_RDWR | os.O_CREAT)
+    deadline = time.monotonic() + _HANDOVER_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        if not activated and (connection := client.connect()):
+            connection.close()
+            return False
+        time.sleep(0.02)
+    raise SentinelError(f"Another daemon holds {paths.state()} but does not answer. Stop it: pkill -f sentineld")
+
+
+def _socket_folder() -> Path:
+    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+    if runtime.startswith("/") and os.path.isdir(runtime) and os.stat(runtime).st_uid == os.getuid():
+        # Named after the state folder, so that two homes never share a daemon.
+        return Path(runtime, f"sentinel-{zlib.crc32(bytes(paths.state())):08x}")
+    return paths.state() / "sockets"
+
+
+def _listen(folder: Path) -> socket.socket:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    (folder / protocol.CONTROL_SOCKET).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    with contextlib.chdir(folder):
+        listener.bind(protocol.CONTROL_SOCKET)
+    listener.listen(socket.SOMAXCONN)
+    return listener
+
+
+def _notify(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

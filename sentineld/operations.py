@@ -1,0 +1,114 @@
+"""What a client can ask for. Each public method is one operation of the protocol."""
+
+import functools
+import inspect
+import os
+import time
+import types
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from cord.action import Action, File, FileOperation, Shell
+from cord.verdict import Verdict
+from sentineld import paths
+from sentineld.callers import Peer
+from sentineld.errors import SentinelError
+from sentineld.guard import Guard
+from sentineld.lock.store import as_record
+from sentineld.owner import Owner, describe_challenge
+
+
+class Operations:
+    """Open to every caller, gated commands included. The owner's own are in owner.py."""
+
+    def __init__(self, guard: Guard, peer: Peer, stop: Callable[[], None]) -> None:
+        self._guard, self._peer = guard, peer
+        self._owner = Owner(guard, peer.caller, stop)
+
+    def perform(self, request: list[Any]) -> object:
+        name, arguments = request[0], request[1] if len(request) == 2 else None
+        if not isinstance(name, str) or not isinstance(arguments, dict) or name.startswith("_") or name == "perform":
+            raise SentinelError("Malformed request: expected [operation, {arguments}].")
+        operation = getattr(self, name, None) or getattr(self._owner, name, None)
+        if operation is None:
+            raise SentinelError(f"The daemon has no operation {name!r}. After an upgrade, run: sentinel daemon stop")
+        if operation.__self__ is self._owner and self._peer.mark is not None:
+            raise SentinelError("A gated command cannot manage Sentinel. Do this from a terminal of your own.")
+        _check_arguments(operation.__func__, arguments)
+        return operation(**arguments)
+
+    def check(self, command: str, cwd: str, env: dict[str, str] | None, intent: str | None = None) -> dict[str, Any]:
+        return self._check(Shell(command), cwd, env, intent)
+
+    def check_file(self, operation: str, path: str, cwd: str, destination: str = "") -> dict[str, Any]:
+        if operation not in typing.get_args(FileOperation) or (operation == "move") != bool(destination):
+            raise SentinelError("A file action is read, write, edit, delete, or move with a destination.")
+        return self._check(File(typing.cast(FileOperation, operation), path, destination), cwd, None, None)
+
+    def _check(self, request: Shell | File, cwd: str, env: dict[str, str] | None, intent: str | None) -> dict[str, Any]:
+        return _describe(self._guard.check(Action(request, cwd, env), self._peer.caller, intent))
+
+    def daemon(self) -> dict[str, Any]:
+        guard = self._guard
+        return {
+            "pid": os.getpid(),
+            "uptime": round(time.time() - guard.started, 1),
+            "initialised": guard.passphrase.is_set,
+            "log": str(paths.state() / "daemon.log"),
+        }
+
+    def status(self, cwd: str) -> dict[str, Any]:
+        guard = self._guard
+        found = guard.find(cwd)
+        damage = guard.log.damage
+        return {
+            "project": found.project,
+            "initialised": guard.passphrase.is_set,
+            "lock": found.lock and as_record(found.lock),
+            "read_only_because": found.problem,
+            "pending": sum(challenge.project == found.project for challenge in guard.challenges.pending()),
+            "notices": guard.policies.notices(found.project)
+            + ([f"The audit log is damaged: {damage}. Run: sentinel audit verify"] if damage else []),
+        }
+
+    def pending(self) -> list[dict[str, Any]]:
+        return [describe_challenge(challenge) for challenge in self._guard.challenges.pending()]
+
+
+def _describe(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "id": verdict.id,
+        "decision": str(verdict.decision),
+        "score": verdict.score,
+        "reasons": verdict.reasons,
+        "alternatives": verdict.alternatives,
+        "rules": list(dict.fromkeys(finding.rule for finding in verdict.grounds)),
+        "effects": verdict.described_effects(),
+        "steps": [{"step": step.name, "result": step.result} for step in verdict.steps],
+    }
+
+
+@functools.cache
+def _parameters(function: Callable[..., object]) -> tuple[dict[str, Any], set[str]]:
+    parameters = list(inspect.signature(function).parameters.values())[1:]
+    return {p.name: p.annotation for p in parameters}, {p.name for p in parameters if p.default is p.empty}
+
+
+def _check_arguments(function: Callable[..., object], arguments: dict[str, Any]) -> None:
+    annotations, required = _parameters(function)
+    wrong = [
+        name for name, value in arguments.items() if name not in annotations or not _fits(value, annotations[name])
+    ]
+    if wrong := wrong + sorted(required - arguments.keys()):
+        raise SentinelError(f"Malformed request: {wrong[0]!r} is missing, unknown or of the wrong type.")
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    if isinstance(annotation, types.UnionType):
+        return any(_fits(value, choice) for choice in annotation.__args__)
+    if isinstance(annotation, types.GenericAlias):
+        items = value.values() if isinstance(value, dict) else value
+        item = annotation.__args__[-1]
+        return type(value) is annotation.__origin__ and all(type(one) is item or _fits(one, item) for one in items)
+    return isinstance(value, (int, float) if annotation is float else annotation)

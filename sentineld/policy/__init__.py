@@ -1,0 +1,1 @@
+"""Reads, checks, pins and watches policy files."""

@@ -1,0 +1,46 @@
+"""The wire: a four-byte big-endian length, then one msgpack array.
+
+A request is `[operation, *arguments]`, and an answer `["ok", value]` or `["error", message]`. The thin client
+(cli/thin.py) sends and gets only byte strings.
+"""
+
+import socket
+from typing import Any
+
+import msgpack
+
+from sentineld.errors import SentinelError
+
+LARGEST_FRAME = 16 * 1024 * 1024
+CONTROL_SOCKET = "control.sock"
+
+
+def send(connection: socket.socket, message: list[Any]) -> None:
+    body = msgpack.packb(message, unicode_errors="surrogatepass")
+    connection.sendall(len(body).to_bytes(4) + body)
+
+
+def receive(connection: socket.socket, largest: int = LARGEST_FRAME) -> list[Any] | None:
+    """The next message, or None when the other side has closed."""
+    header = _exactly(connection, 4)
+    if not header:
+        return None
+    size = int.from_bytes(header)
+    if size > largest:
+        raise SentinelError(f"The request is {size:,} bytes long, and a command may be at most 4 MB.")
+    body = _exactly(connection, size)
+    try:
+        message = msgpack.unpackb(body, unicode_errors="surrogatepass")
+    except ValueError:
+        message = None
+    if not isinstance(message, list) or not message:
+        raise SentinelError("Malformed frame: expected a four-byte length and a msgpack array.")
+    return message
+
+
+def _exactly(connection: socket.socket, size: int) -> bytes:
+    pieces = []
+    while size and (piece := connection.recv(min(size, 1 << 20))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)

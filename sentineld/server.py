@@ -1,0 +1,80 @@
+"""Accepts connections. Each gets a thread, so a slow or stuck client delays nobody."""
+
+import contextlib
+import os
+import resource
+import select
+import socket
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from sentineld import callers, protocol, wrapper
+from sentineld.errors import SentinelError
+from sentineld.guard import Guard
+from sentineld.operations import Operations
+
+_MOST_CONNECTIONS = 2048
+
+
+class Server:
+    def __init__(self, guard: Guard, listener: socket.socket) -> None:
+        self._guard = guard
+        self._listener = listener
+        self._listener.setblocking(False)
+        self._stop = os.eventfd(0)
+        self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+
+    def stop(self) -> None:
+        os.eventfd_write(self._stop, 1)
+
+    def serve(self, interval: float | None, still_alive: Callable[[], None]) -> None:
+        poll = select.poll()
+        poll.register(self._listener, select.POLLIN)
+        poll.register(self._stop, select.POLLIN)
+        while self._stop not in dict(poll.poll(interval and interval * 1000)):
+            if interval:
+                still_alive()
+            with contextlib.suppress(OSError):
+                connection, _ = self._listener.accept()
+                threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
+        self._listener.close()
+
+    def _converse(self, connection: socket.socket) -> None:
+        with connection, contextlib.suppress(OSError):
+            admitted = self._room.acquire(blocking=False)
+            try:
+                if not admitted:
+                    raise SentinelError(f"The daemon already has {_MOST_CONNECTIONS} clients. Try again.")
+                peer = callers.identify(connection)
+                operations = Operations(self._guard, peer, self.stop)
+                while request := protocol.receive(connection):
+                    self._answer(connection, request, peer, operations)
+            except SentinelError as error:
+                protocol.send(connection, ["error", str(error)])
+            finally:
+                if admitted:
+                    self._room.release()
+
+    def _answer(
+        self, connection: socket.socket, request: list[Any], peer: callers.Peer, operations: Operations
+    ) -> None:
+        try:
+            if request[0] == b"run":
+                wrapper.converse(self._guard, peer, connection, request[1:])
+            else:
+                protocol.send(connection, ["ok", operations.perform(request)])
+        except SentinelError as error:
+            protocol.send(connection, ["error", str(error)])
+        except ConnectionError:
+            raise
+        except Exception as error:
+            with contextlib.suppress(OSError):  # the disk may be full
+                traceback.print_exc()
+            cause = error if isinstance(error, OSError) else f"internal error ({type(error).__name__})"
+            protocol.send(
+                connection, ["error", f"The request failed: {cause}. `sentinel daemon status` names the log."]
+            )
