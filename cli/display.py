@@ -9,7 +9,8 @@ import click
 
 from cord.display import shorten, visible
 
-_COLOURS = {"ALLOW": "green", "CONTAIN": "cyan", "CHALLENGE": "yellow", "BLOCK": "red"}
+from .common import COLOURS
+
 _IN_HEADING = ("v", "seq", "time", "kind", "id")
 _NOT_IN_SUMMARY = (*_IN_HEADING, "project", "caller", "scope")
 _FIRST = ("command", "decision", "score", "decided_by", "change", "reason", "findings", "effects", "alternatives")
@@ -23,7 +24,7 @@ def entry_line(entry: Mapping[str, Any]) -> str:
         summary = ("" if kind in ("verdict", label) else f"({kind}) ") + _text(entry["command"])
     else:
         summary = _pairs({name: value for name, value in entry.items() if name not in _NOT_IN_SUMMARY})
-    label = click.style(f"{label:<10}", fg=_COLOURS.get(label))
+    label = click.style(f"{label:<10}", fg=COLOURS.get(label))
     seq, identifier = _text(entry.get("seq", "?")), _text(entry.get("id", ""))
     return f"{seq:>6}  {_local(entry.get('time')):<19}  {identifier:<10}  {label}  {shorten(summary, 200)}"
 
@@ -36,7 +37,7 @@ def entry_page(entry: Mapping[str, Any]) -> str:
     for name in names:
         for index, value in enumerate(_values(name, entry[name])):
             label = "" if index else visible(name).replace("_", " ")
-            rows.append(f"  {label:<13} {click.style(value, fg=_COLOURS.get(value) if name == 'decision' else None)}")
+            rows.append(f"  {label:<13} {click.style(value, fg=COLOURS.get(value) if name == 'decision' else None)}")
     return "\n".join(rows)
 
 
