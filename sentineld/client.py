@@ -63,7 +63,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
-    def call(self, operation: str, **arguments: object) -> Any:
+    def call(self, operation: str, /, **arguments: object) -> Any:
         try:
             protocol.send(self.connection, [operation, arguments])
             answer = protocol.receive(self.connection, largest=1 << 30)

@@ -2,9 +2,12 @@
 
 import json
 import os
+import select
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pexpect
@@ -36,6 +39,14 @@ def write(root, files):
         path.write_text(text)
         if text.startswith("#!"):
             path.chmod(0o755)
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return result
 
 
 class World:
@@ -107,7 +118,7 @@ class World:
         os.close(folder)
         return connection
 
-    def call(self, operation, **arguments):
+    def call(self, operation, /, **arguments):
         with Client(self.connect()) as daemon:
             return daemon.call(operation, **arguments)
 
@@ -126,6 +137,12 @@ class World:
     @property
     def pid(self):
         return self.call("daemon")["pid"]
+
+    def kill_daemon(self):
+        process = os.pidfd_open(self.pid)
+        signal.pidfd_send_signal(process, signal.SIGKILL)
+        select.select([process], [], [])
+        os.close(process)
 
     def close(self):
         self.sentinel("daemon", "stop", cwd=self.root, status=None)

@@ -11,7 +11,7 @@ from cord.shell import syntax as s
 from cord.shell.syntax import Literal, Node, ShellSyntaxError, Word
 from cord.shell.words import WordReader
 
-_END = r"(?=(?:\\\n)*(?:[ \t\n|&;()<>]|\Z))"
+_END = r"(?=[ \t\n|&;()<>]|\Z)"
 _KEYWORD = re.compile(r"(?:if|while|until|for|select|case|function|coproc|\{|\[\[)" + _END)
 _CLOSER = re.compile(r"(?:then|elif|else|fi|do|done|esac|\})" + _END + r"|;;|;&|\)|\Z")
 _RESERVED = re.compile(r"(?:[a-z]+|[{}]|\]\])" + _END)

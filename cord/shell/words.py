@@ -10,6 +10,7 @@ from cord.shell.syntax import Arithmetic, Array, Literal, Node, Parameter, Part,
 from cord.shell.text import unescape
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
+_SPLIT_TOKEN = re.compile(r"[a-z\d&|;<>(){}!\[\]-]{1,8}\\\n")
 _BARE = re.compile(r"""[^\s|&;()<>'"\\$`]+|[^\S \t\n]""")
 _QUOTED = re.compile(r"""[^"\\$`]+""")
 _NESTED = re.compile(r"""[^'"\\$`()\[\]}<>]+""")
@@ -66,6 +67,15 @@ class WordReader(ABC):
 
     def skip_blanks(self) -> None:
         self.match(_BLANKS)
+        # Bash joins continued lines before it looks for keywords and operators.
+        while split := _SPLIT_TOKEN.match(self.source, self.at):
+            self.count(len(self.source) // 1000)
+            self.source = self.source[: split.end() - 2] + self.source[split.end() :]
+
+    def count(self, words: int) -> None:
+        self.words += words
+        if self.words > limits.WORDS:
+            raise limits.TooComplex(f"it has more than {limits.WORDS:,} words")
 
     def unexpected(self, wanted: str = "") -> ShellSyntaxError:
         found = repr(self.peek(20).split("\n")[0]) if self.peek() else "the end"
@@ -75,9 +85,7 @@ class WordReader(ABC):
         """The word at the cursor; empty when an operator or the end is there."""
         parts: Word = []
         while True:
-            self.words += 1
-            if self.words > limits.WORDS:
-                raise limits.TooComplex(f"it has more than {limits.WORDS:,} words")
+            self.count(1)
             if bare := self.match(_BARE):
                 _append_bare(parts, bare[0])
             char = self.peek()
