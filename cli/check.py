@@ -11,7 +11,8 @@ import click
 from cord import limits
 from sentineld.client import Client
 
-from . import common, thin
+from . import common
+from .thin import wrapper
 
 _BATCH_FIELDS = ("id", "decision", "score", "reasons", "alternatives", "rules")
 
@@ -20,7 +21,7 @@ _BATCH_FIELDS = ("id", "decision", "score", "reasons", "alternatives", "rules")
 @click.argument("argv", nargs=-1, required=True)
 def run(argv: tuple[str, ...]) -> None:
     """Judge a program and its arguments, then run it."""
-    thin.main(["-c", shlex.join(argv)])
+    wrapper.main(["-c", shlex.join(argv)])
 
 
 @click.command()

@@ -1,11 +1,13 @@
 """`sentinel lock`, `allow`, `unlock` and `status`."""
 
+import os
 import re
 import time
 from typing import Any
 
 import click
 
+from cord.paths import within_any
 from sentineld.client import Client
 
 from . import common
@@ -41,6 +43,35 @@ def _describe(lock: dict[str, Any]) -> list[str]:
     ]
 
 
+def _describe_sandbox(daemon: Client, lock: dict[str, Any]) -> list[str]:
+    sandbox = daemon.call("sandbox")
+    if lock["no_sandbox"] or sandbox["backend"] == "none":
+        opaque = "run without a question" if lock["no_sandbox"] else "need your approval (see `sentinel doctor`)"
+        return common.rows("sandbox", [f"none: commands run unconfined, and opaque programs {opaque}"])
+    found = daemon.call("secrets", project=lock["project"], env=dict(os.environ))
+    withheld = [secret for secret in found if not within_any(secret, lock["scope"]["secrets"])]
+    return [
+        *common.rows("withheld", [*withheld, "to grant one: sentinel allow secret NAME"] if withheld else []),
+        *common.rows("sandbox", [sandbox["backend"]]),
+        *common.rows("not held", sandbox["gaps"]),
+    ]
+
+
+def _ask_offers(daemon: Client, again: bool) -> dict[str, bool]:
+    offers = daemon.call("offers", cwd=common.cwd(), env=dict(os.environ), again=again)
+    if not offers:
+        return {}
+    common.say("Work here usually needs these. Your answer is remembered for this project.")
+    for number, offer in enumerate(offers, 1):
+        common.say(f"  {number:>2}. {offer['kind']:<7} {offer['value']}  ({offer['why']})")
+    every = {str(number) for number in range(1, len(offers) + 1)}
+    while True:
+        said = click.prompt("Grant them? Yes, no, or the numbers to grant", default="yes").strip().lower()
+        chosen = every if said in ("y", "yes") else set() if said in ("n", "no") else set(re.split(r"[\s,]+", said))
+        if chosen <= every:
+            return {f"{o['kind']} {o['value']}": str(number) in chosen for number, o in enumerate(offers, 1)}
+
+
 @click.command()
 @click.argument("intent", nargs=-1)
 @click.option("--path", multiple=True, metavar="PATH", help="Also allow writes here.")
@@ -54,6 +85,7 @@ def _describe(lock: dict[str, Any]) -> list[str]:
 )
 @click.option("--strict", is_flag=True, help="Only listed programs; confirm each deletion and connection.")
 @click.option("--no-sandbox", is_flag=True, help="Run commands without a sandbox, opaque programs too.")
+@click.option("--ask-again", is_flag=True, help="Offer again what you have already answered for this project.")
 @common.stdin_option
 def lock(
     intent: tuple[str, ...],
@@ -61,6 +93,7 @@ def lock(
     ttl: float | None,
     strict: bool,
     no_sandbox: bool,
+    ask_again: bool,
     from_stdin: bool,
     **grant: tuple[str, ...],
 ) -> None:
@@ -73,9 +106,12 @@ def lock(
     }
     request |= {"ttl": ttl, "strict": strict, "no_sandbox": no_sandbox}
     with Client() as daemon:
-        draft = daemon.call("lock", **request)
+        daemon.call("lock", **request, answers={})  # so that a mistake shows before any question
         just_chosen = common.offer_init(daemon, from_stdin)
-        common.show(_describe(draft))
+        asks = common.has_terminal() and not (from_stdin or strict) and (intent or ask_again)
+        request["answers"] = _ask_offers(daemon, ask_again) if asks else {}
+        draft = daemon.call("lock", **request)
+        common.show(_describe(draft) + _describe_sandbox(daemon, draft))
         passphrase = just_chosen or common.passphrase(from_stdin, "Passphrase, to lock this (Enter cancels)")
         daemon.call("lock", **request, passphrase=passphrase)
     common.say("Locked.", fg="green")
@@ -118,6 +154,7 @@ def status(as_json: bool) -> None:
     else:
         common.say(f"Read-only: {state['read_only_because']}.", fg="yellow")
         common.say('To work here, run: sentinel lock "what you are about to do"')
+    common.show(common.rows("sandbox", [state["sandbox"]]))
     if state["pending"]:
         common.show(common.rows("waiting", [f"{state['pending']} (sentinel pending)"]))
     for notice in state["notices"]:

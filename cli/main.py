@@ -1,12 +1,14 @@
 """The `sentinel` command."""
 
 import importlib
+import os
 import sys
 
 import click
 
 from cord.display import visible
 from sentineld.errors import SentinelError
+from sentineld.protocol import INSIDE
 
 # Each command's module, imported only when that command is used.
 _MODULES = {
@@ -23,6 +25,7 @@ _MODULES = {
     "audit": "audit",
     "policy": "policy",
     "passphrase": "passphrase",
+    "doctor": "doctor",
     "daemon": "daemon",
     "service": "service",
 }
@@ -46,6 +49,8 @@ def sentinel() -> None:
 
     Start in a project with: sentinel lock "what you are about to do"
     """
+    if INSIDE in os.environ and click.get_current_context().invoked_subcommand == "audit":
+        raise SentinelError("The audit log is out of reach of gated commands. Use a terminal of your own.")
 
 
 def main() -> None:

@@ -37,8 +37,19 @@ class File(NamedTuple):
         return f"{self.operation} {self.path} {self.destination}".rstrip()
 
 
+class Connection(NamedTuple):
+    """A connection that a running command tries, and that nothing has granted."""
+
+    address: str
+    command: str
+    scripts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return self.command
+
+
 class Action(NamedTuple):
-    request: Shell | File
+    request: Shell | File | Connection
     cwd: str
     env: Mapping[str, str] | None = None
     """None when the door cannot know it; every variable is then unknown."""

@@ -28,6 +28,8 @@ class Finding(NamedTuple):
     why: str
     instead: str
     effect: Effect | None
+    unconfined: bool = False
+    """It cannot work in the sandbox, so an approval lets it run outside."""
 
 
 class Constitution:
@@ -46,6 +48,7 @@ class Constitution:
             rule["why"].format_map(details),
             rule["instead"].format_map(details),
             effect,
+            rule.get("unconfined", False),
         )
 
     def score(self, findings: Iterable[Finding]) -> float:

@@ -44,6 +44,7 @@ WAYS: dict[Kind, dict[str, str]] = {
         "send": "sends data to {}",
         "leak": "sends a secret to {}",
         "uses": "may connect to {}",
+        "tried": "tried to connect to {}",
     },
     Kind.SECRET: {"read": "reads the secret {}", "uses": "may use the secret {}"},
     Kind.PRIVILEGE: {"": "gains privileges with {}"},

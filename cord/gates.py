@@ -41,7 +41,7 @@ def check_scope(effects: Iterable[Effect], action: Action, lock: Lock, context: 
             yield finding("outside-scope", effect, path=shlex.quote(target))
         elif kind is Kind.NETWORK and lock.strict:
             yield finding("strict-network", effect)
-        elif kind is Kind.NETWORK and target and not scope.covers_host(target):
+        elif kind is Kind.NETWORK and target and (effect.how == "tried" or not scope.covers_host(target)):
             yield finding("unlisted-host", effect, host=shlex.quote(target))
         elif kind is Kind.SECRET and not scope.covers_secret(target):
             yield finding("secret", effect, secret=shlex.quote(target))

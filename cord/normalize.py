@@ -4,6 +4,7 @@ from cord import limits
 from cord.action import Action, File, Shell
 from cord.analysis import Analysis
 from cord.context import Context
+from cord.effects import Kind
 from cord.shell.interpreter import Interpreter
 from cord.shell.state import State
 from cord.shell.text import UNKNOWN
@@ -32,8 +33,11 @@ def analyse(action: Action, context: Context) -> Analysis:
     try:
         if isinstance(request, Shell):
             _shell(request, analysis)
-        else:
+        elif isinstance(request, File):
             _file(request, analysis)
+        else:
+            analysis.add(Kind.NETWORK, request.address, "tried")
+            analysis.scripts.update(request.scripts)
     except limits.TooComplex as error:
         raise Unjudgeable(str(error)) from None
     except RecursionError:

@@ -71,7 +71,7 @@ def judge(action: Action, context: Context) -> Verdict:
 
     # 9. Verdict
     step("verdict", [], "runs" if verdict.runs else "waits for the owner" if verdict.fingerprint else "does not run")
-    return verdict._replace(steps=tuple(steps))
+    return verdict._replace(steps=tuple(steps), scripts=tuple(sorted(analysis.scripts)) if analysis else ())
 
 
 def _fingerprint(analysis: Analysis, findings: list[Finding], lock: str) -> str:
@@ -94,7 +94,7 @@ def _entry(action: Action, verdict: Verdict, confidence: float, context: Context
         "caller": {"uid": caller.uid, "pid": caller.pid, "ancestry": caller.ancestry, "confidence": confidence},
         "lock": lock and lock.id,
         "intent": lock and lock.intent.text,
-        "confinement": action.confinement.name,
+        "confinement": "none" if verdict.unconfined else action.confinement.name,
         "decision": str(verdict.decision),
         "score": verdict.score,
         "decided_by": verdict.decided_by,

@@ -13,13 +13,17 @@ _LISTS = ("paths", "variables", "names")
 
 
 def validate(layer: Table, base: Table, restrictions_only: bool) -> None:
-    sections = ("paths", "programs") if restrictions_only else (*_LISTS, "programs")
+    sections = ("paths", "programs") if restrictions_only else (*_LISTS, "sandbox", "programs")
     schema.check(layer, {"version": float, **dict.fromkeys(sections, dict)}, "the policy")
     if layer.get("version", 1) != 1:
         raise PolicyError("this Sentinel reads version 1 of the policy format", "version")
     for section in _LISTS:
         names = ("secret", "protected") if restrictions_only else base[section]
         schema.check(layer.get(section, {}), dict.fromkeys(names, list), f"[{section}]")
+    settings = {name: float if isinstance(value, int) else type(value) for name, value in base["sandbox"].items()}
+    schema.check(layer.get("sandbox", {}), settings, "[sandbox]")
+    if layer.get("sandbox", {}).get("backend", "auto") not in ("auto", "bubblewrap", "landlock", "none"):
+        raise PolicyError('backend is "auto", "bubblewrap", "landlock" or "none"', "backend")
     for name in ("secret", "plain"):
         _check_expressions(layer.get("variables", {}).get(name, ()))
     for name, table in layer.get("programs", {}).items():

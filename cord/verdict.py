@@ -26,6 +26,11 @@ class Verdict(NamedTuple):
     approval: str = ""
     """The id of the challenge whose approval this run uses up."""
     steps: tuple[Step, ...] = ()
+    scripts: tuple[str, ...] = ()
+
+    @property
+    def unconfined(self) -> bool:
+        return bool(self.approval) and any(finding.unconfined for finding in self.findings)
 
     @property
     def runs(self) -> bool:

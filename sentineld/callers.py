@@ -6,6 +6,7 @@ import resource
 import secrets
 import socket
 import struct
+import zlib
 from typing import NamedTuple
 
 import psutil
@@ -17,6 +18,7 @@ from sentineld.errors import SentinelError
 # command carries a lowered one as its mark, which survives `env -i`, setsid and double forks.
 MARK = 10
 _UNMARKED = min(resource.getrlimit(MARK)[1] % 2**64, 2**62)
+_RUN_BITS = 28
 _DEEPEST = 12
 
 
@@ -26,8 +28,14 @@ class Peer(NamedTuple):
     """Set when the caller was itself started through Sentinel."""
 
 
-def new_mark() -> int:
-    return _UNMARKED - 1 - secrets.randbelow(_UNMARKED // 2)
+def new_mark(project: str) -> int:
+    """The high bits tell the project, and the low ones the run."""
+    lowest = _UNMARKED // 2 >> _RUN_BITS
+    return (lowest + zlib.crc32(os.fsencode(project)) % (lowest // 2 or 1)) << _RUN_BITS | secrets.randbits(_RUN_BITS)
+
+
+def same_project(mark: int, other: int) -> bool:
+    return mark >> _RUN_BITS == other >> _RUN_BITS
 
 
 def mark_of(pid: int) -> int | None:

@@ -16,7 +16,7 @@ def connect() -> socket.socket | None:
     connection = socket.socket(socket.AF_UNIX)
     try:
         # Through a descriptor, because a socket's own path may hold only 107 bytes.
-        folder = os.open(paths.sockets(), os.O_PATH)
+        folder = os.open(os.environ.get(protocol.INSIDE) or paths.sockets(), os.O_PATH)
         try:
             connection.connect(f"/proc/self/fd/{folder}/{protocol.CONTROL_SOCKET}")
         finally:
@@ -33,6 +33,8 @@ def start() -> socket.socket:
     """Start a daemon. When several clients race, one daemon wins and all connect to it."""
     import subprocess
 
+    if protocol.INSIDE in os.environ:
+        raise SentinelError("The daemon is not running, and cannot be started from inside the sandbox.")
     log = paths.state() / "daemon.log"
     try:
         paths.state().mkdir(mode=0o700, parents=True, exist_ok=True)

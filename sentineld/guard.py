@@ -4,13 +4,14 @@ import contextlib
 import functools
 import os
 import sys
+import threading
 import time
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 
 from cord import pipeline
-from cord.action import Action
+from cord.action import Action, Confinement
 from cord.context import Context
 from cord.identity import Caller
 from cord.policy import Places
@@ -18,6 +19,8 @@ from cord.secrets import SecretValues
 from cord.verdict import Verdict
 from sentineld import paths
 from sentineld.audit import AuditLog, new_id
+from sentineld.callers import Peer
+from sentineld.checkpoints.project import Project
 from sentineld.errors import SentinelError
 from sentineld.keys import SigningKey
 from sentineld.lock.challenges import Challenges
@@ -26,6 +29,7 @@ from sentineld.lock.store import Found, LockStore
 from sentineld.machine import LocalMachine, repository_root
 from sentineld.policy import files
 from sentineld.policy.store import PolicyStore
+from sentineld.sandbox.sandbox import Sandbox
 
 _PACKAGES = ("cord", "sentineld", "sentinel_cli", "sentinel_policies")
 
@@ -34,12 +38,16 @@ class Guard:
     def __init__(self, socket_folder: Path) -> None:
         self.started = time.time()
         key, tables = SigningKey.load(), files.built_in()
+        self.key = key
         self.secret_values = SecretValues(tables)
         self.log = AuditLog(key, self.secret_values.redact)
         self.passphrase = Passphrase(key)
         self.locks = LockStore(key, self.passphrase)
         self.challenges = Challenges()
         self.policies = PolicyStore(key, _places(socket_folder), tables)
+        self.sandbox = Sandbox(socket_folder, lambda: self.policies.base, self.secret_values)
+        self._projects: dict[str, Project] = {}
+        self._turn = threading.Lock()
         self.record("daemon", change="start", pid=os.getpid())
         self.policies.watch(self.record)
 
@@ -48,13 +56,27 @@ class Guard:
             self.record("daemon", change="stop", pid=os.getpid())
         self.log.close()
 
-    def record(self, kind: str, caller: Caller | None = None, **fields: object) -> None:
+    def record(self, kind: str, caller: Caller | None = None, /, **fields: object) -> None:
         asker = {"caller": {"uid": caller.uid, "pid": caller.pid, "ancestry": caller.ancestry}} if caller else {}
         self.log.append({"kind": kind, "id": new_id(), **asker, **fields})
 
     def find(self, cwd: str) -> Found:
         found = self.locks.find(cwd) if cwd.startswith("/") else Found(cwd, None, "it has no working directory")
         return found or Found(repository_root(cwd) or cwd, None, "this project has no lock")
+
+    def project(self, root: str) -> Project:
+        policy = self.policies.for_project(root)
+        with self._turn:
+            if root not in self._projects or self._projects[root].policy is not policy:
+                self._projects[root] = Project(root, policy)
+            return self._projects[root]
+
+    def confinement(self, found: Found, peer: Peer) -> Confinement:
+        """What would hold a command that the wrapper started for this caller."""
+        if peer.mark is not None:
+            enclosing = self.sandbox.monitor.runs.get(peer.mark)
+            return enclosing.action.confinement if enclosing else Confinement()
+        return Confinement() if found.lock and found.lock.no_sandbox else self.sandbox.confinement
 
     def context(self, found: Found, cwd: str, caller: Caller, kind: str, door: str) -> Context:
         policy = self.policies.for_project(found.project)
@@ -74,9 +96,11 @@ class Guard:
     def _audit(self, kind: str, door: str, entry: Mapping[str, object]) -> None:
         self.log.append({"kind": kind, "door": door, **entry})
 
-    def check(self, action: Action, caller: Caller, what_if: str | None = None) -> Verdict:
+    def check(self, action: Action, peer: Peer, what_if: str | None = None) -> Verdict:
         """Judge as the wrapper would, but use no approval and raise no challenge."""
-        context = self.context(self.find(action.cwd), action.cwd, caller, "check", "check")
+        found = self.find(action.cwd)
+        action = action._replace(confinement=self.confinement(found, peer))
+        context = self.context(found, action.cwd, peer.caller, "check", "check")
         if context.lock and what_if is not None:
             context.lock = context.lock._replace(intent=context.policy.intents.read(what_if))
         return pipeline.judge(action, context)
@@ -95,9 +119,12 @@ def _places(socket_folder: Path) -> Places:
         return tuple(dict.fromkeys(os.path.realpath(str(folder)) for folder in folders))
 
     home, state = resolved(Path.home())[0], resolved(paths.state())[0]
-    own_temp = os.environ.get("TMPDIR", "")
-    is_narrow = own_temp.startswith("/") and not Path(home).is_relative_to(os.path.realpath(own_temp))
-    temp = resolved("/tmp", "/var/tmp", "/dev/shm", *[own_temp] * is_narrow)
+    temp = resolved("/tmp", "/var/tmp", "/dev/shm")
     code = [resources.files(package) for package in _PACKAGES]
     launchers = [Path(sys.executable).with_name(name) for name in ("sentinel", "sentineld", "sentinel-sh")]
-    return Places(home, temp, state, resolved(state, paths.config(), socket_folder, *code, *launchers))
+    launchers += [Path(home, ".local/bin", launcher.name) for launcher in launchers]
+    units = [paths.config_home() / f"systemd/user/sentineld.{kind}" for kind in ("service", "socket", "service.d")]
+    libraries = [sys.prefix] * (sys.prefix != sys.base_prefix)
+    return Places(
+        home, temp, state, resolved(state, paths.config(), socket_folder, *code, *launchers, *units, *libraries)
+    )

@@ -53,8 +53,9 @@ def _run(detach: bool) -> None:
     sys.setswitchinterval(0.001)  # so that one large command does not hold up the small ones
     listener = socket.socket(fileno=_FIRST_PASSED_DESCRIPTOR) if activated else None
     folder = Path(listener.getsockname()).parent if listener else _socket_folder()
+    folder.mkdir(mode=0o700, exist_ok=True)
     with contextlib.closing(Guard(folder)) as guard:
-        server = Server(guard, listener or _listen(folder))
+        server = Server(guard, listener or _listen(folder), _listen(folder / "public"))
         paths.link_sockets(folder)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: server.stop())
@@ -75,12 +76,14 @@ def _become_the_one(activated: bool) -> bool:
     while time.monotonic() < deadline:
         with contextlib.suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            os.pwrite(descriptor, b"%-10d" % os.getpid(), 0)
             return True
         if not activated and (connection := client.connect()):
             connection.close()
             return False
         time.sleep(0.02)
-    raise SentinelError(f"Another daemon holds {paths.state()} but does not answer. Stop it: pkill -f sentineld")
+    holder = os.pread(descriptor, 10, 0).decode().strip()
+    raise SentinelError(f"Another daemon holds {paths.state()} but does not answer. Stop it: kill {holder}")
 
 
 def _socket_folder() -> Path:

@@ -16,7 +16,7 @@ from sentineld.callers import Peer
 from sentineld.errors import SentinelError
 from sentineld.guard import Guard
 from sentineld.lock.store import as_record
-from sentineld.owner import Owner, describe_challenge
+from sentineld.owner import Owner
 
 
 class Operations:
@@ -47,7 +47,7 @@ class Operations:
         return self._check(File(typing.cast(FileOperation, operation), path, destination), cwd, None, None)
 
     def _check(self, request: Shell | File, cwd: str, env: dict[str, str] | None, intent: str | None) -> dict[str, Any]:
-        return _describe(self._guard.check(Action(request, cwd, env), self._peer.caller, intent))
+        return _describe(self._guard.check(Action(request, cwd, env), self._peer, intent))
 
     def daemon(self) -> dict[str, Any]:
         guard = self._guard
@@ -66,14 +66,12 @@ class Operations:
             "project": found.project,
             "initialised": guard.passphrase.is_set,
             "lock": found.lock and as_record(found.lock),
+            "sandbox": guard.confinement(found, self._peer).name,
             "read_only_because": found.problem,
             "pending": sum(challenge.project == found.project for challenge in guard.challenges.pending()),
             "notices": guard.policies.notices(found.project)
             + ([f"The audit log is damaged: {damage}. Run: sentinel audit verify"] if damage else []),
         }
-
-    def pending(self) -> list[dict[str, Any]]:
-        return [describe_challenge(challenge) for challenge in self._guard.challenges.pending()]
 
 
 def _describe(verdict: Verdict) -> dict[str, Any]:

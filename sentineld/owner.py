@@ -7,14 +7,17 @@ from typing import Any
 
 from cord.identity import Caller
 from cord.intent import Intent
+from cord.paths import within
 from cord.scope import Lock
 from sentineld.audit import new_id
 from sentineld.errors import SentinelError
 from sentineld.guard import Guard
-from sentineld.lock import grants
+from sentineld.lock import grants, offers
 from sentineld.lock.challenges import Challenge
 from sentineld.lock.passphrase import WrongPassphrase
 from sentineld.lock.store import Stored, as_record
+from sentineld.sandbox.environment import secret_variables
+from sentineld.sandbox.plan import nearby, secret_files
 
 _DEFAULT_TTL = 12 * 3600
 _LONGEST_INTENT = 4000
@@ -77,6 +80,7 @@ class Owner:
         self._record("passphrase", change="reset")
         guard.passphrase.set(hashed, keep_identity=False)
         guard.locks.drop_all()
+        offers.forget_all()
 
     def lock(
         self,
@@ -87,9 +91,13 @@ class Owner:
         ttl: float | None,
         strict: bool,
         no_sandbox: bool,
+        answers: dict[str, bool],
         passphrase: str | None = None,
     ) -> dict[str, Any]:
-        """With no passphrase, only shows the lock. With no intent, renews the last. A `ttl` of 0 never expires."""
+        """With no passphrase, only shows the lock. With no intent, renews the last. A `ttl` of 0 never expires.
+
+        `answers` are the owner's new answers to `offers`.
+        """
         policy = self._guard.policies.base
         if intent is None:
             if not (last := self._guard.find(cwd).stored):
@@ -101,6 +109,9 @@ class Owner:
             project, scope = grants.project_scope(cwd, policy)
             lock = Lock("", os.getuid(), project, policy.intents.read(intent.strip()), scope, None)
             lasts = _DEFAULT_TTL if ttl is None else ttl
+        answers = offers.remembered(lock.project, self._guard.key) | answers
+        for kind, _, value in (offer.partition(" ") for offer, taken in answers.items() if taken and not strict):
+            lock = self._widened(lock, {kind: [value]}, cwd)
         lock = self._widened(lock, grant, cwd)
         lock = lock._replace(
             id=new_id(),
@@ -110,7 +121,32 @@ class Owner:
             no_sandbox=lock.no_sandbox or no_sandbox,
         )
         stored = Stored(lock, lasts, self._guard.passphrase.identity)
-        return self._store("renew" if intent is None else "lock", stored, passphrase)
+        record = self._store("renew" if intent is None else "lock", stored, passphrase)
+        if passphrase is not None and answers:
+            offers.remember(lock.project, self._guard.key, answers)
+        return record
+
+    def offers(self, cwd: str, env: dict[str, str], again: bool) -> list[dict[str, str]]:
+        """Those that the owner has not yet answered for this project."""
+        project = grants.project_scope(cwd, self._guard.policies.base)[0]
+        policy = self._guard.policies.for_project(project)
+        answered = {} if again else offers.remembered(project, self._guard.key)
+        secrets = [path for path in secret_files(nearby(project, policy), policy) if within(path, project)]
+        found = offers.find_offers(project, env, secrets, policy)
+        return [offer._asdict() for offer in found if f"{offer.kind} {offer.value}" not in answered]
+
+    def secrets(self, project: str, env: dict[str, str]) -> list[str]:
+        """What the sandbox would keep from a command there, unless it is granted."""
+        policy = self._guard.policies.for_project(project)
+        files = set(secret_files(nearby(project, policy), policy)) - {policy.state}
+        variables = secret_variables(env, policy, self._guard.secret_values)
+        return [*sorted(map(os.path.realpath, files)), *(f"${name}" for name in variables)]
+
+    def sandbox(self) -> dict[str, Any]:
+        sandbox = self._guard.sandbox
+        backend = sandbox.backend
+        holds, gaps = (backend.holds, backend.gaps) if backend else ([], [])
+        return {"backend": sandbox.confinement.name, "holds": holds, "gaps": gaps, "problems": sandbox.problems}
 
     def allow(self, cwd: str, grant: dict[str, list[str]], passphrase: str | None = None) -> dict[str, Any]:
         stored = self._in_force(cwd)
@@ -148,6 +184,9 @@ class Owner:
             self._record("lock", change=change, lock=stored.lock.id, decided_by="owner", **fields)
             self._guard.locks.save(stored)
         return record
+
+    def pending(self) -> list[dict[str, Any]]:
+        return [describe_challenge(challenge) for challenge in self._guard.challenges.pending()]
 
     def challenge(self, id: str) -> dict[str, Any]:
         return describe_challenge(self._guard.challenges.get(id))

@@ -1,5 +1,6 @@
 """Where Sentinel keeps things. Everything follows HOME and the XDG variables."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -7,6 +8,11 @@ from pathlib import Path
 def _xdg(variable: str, default: str) -> Path:
     given = os.environ.get(variable, "")
     return Path(given) if given.startswith("/") else Path.home() / default
+
+
+def name_for(path: str) -> str:
+    """A file name that stands for a project."""
+    return hashlib.sha256(path.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def state() -> Path:
@@ -19,6 +25,11 @@ def config_home() -> Path:
 
 def config() -> Path:
     return config_home() / "sentinel"
+
+
+def caches() -> Path:
+    """Each project's own caches."""
+    return _xdg("XDG_CACHE_HOME", ".cache") / "sentinel"
 
 
 def audit() -> Path:

@@ -1,10 +1,11 @@
 """The wire: a four-byte big-endian length, then one msgpack array.
 
 A request is `[operation, *arguments]`, and an answer `["ok", value]` or `["error", message]`. The thin client
-(cli/thin.py) sends and gets only byte strings.
+(cli/thin/) sends and gets only byte strings.
 """
 
 import socket
+from collections.abc import Sequence
 from typing import Any
 
 import msgpack
@@ -13,11 +14,17 @@ from sentineld.errors import SentinelError
 
 LARGEST_FRAME = 16 * 1024 * 1024
 CONTROL_SOCKET = "control.sock"
+INSIDE = "SENTINEL_INSIDE"
+"""In the sandbox, this variable names the folder of the restricted socket."""
 
 
-def send(connection: socket.socket, message: list[Any]) -> None:
+def send(connection: socket.socket, message: list[Any], descriptors: Sequence[int] = ()) -> None:
     body = msgpack.packb(message, unicode_errors="surrogatepass")
-    connection.sendall(len(body).to_bytes(4) + body)
+    frame = len(body).to_bytes(4) + body
+    if sent := socket.send_fds(connection, [frame], descriptors) if descriptors else 0:
+        frame = frame[sent:]
+    if frame:
+        connection.sendall(frame)
 
 
 def receive(connection: socket.socket, largest: int = LARGEST_FRAME) -> list[Any] | None:

@@ -13,16 +13,17 @@ from typing import Any
 from sentineld import callers, protocol, wrapper
 from sentineld.errors import SentinelError
 from sentineld.guard import Guard
+from sentineld.network.relay import in_background
 from sentineld.operations import Operations
 
 _MOST_CONNECTIONS = 2048
 
 
 class Server:
-    def __init__(self, guard: Guard, listener: socket.socket) -> None:
+    def __init__(self, guard: Guard, control: socket.socket, restricted: socket.socket) -> None:
         self._guard = guard
-        self._listener = listener
-        self._listener.setblocking(False)
+        self._restricted = restricted
+        self._listeners = {listener.fileno(): listener for listener in (control, restricted)}
         self._stop = os.eventfd(0)
         self._room = threading.BoundedSemaphore(_MOST_CONNECTIONS)
         most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -33,23 +34,28 @@ class Server:
 
     def serve(self, interval: float | None, still_alive: Callable[[], None]) -> None:
         poll = select.poll()
-        poll.register(self._listener, select.POLLIN)
+        for listener in self._listeners.values():
+            listener.setblocking(False)
+            poll.register(listener, select.POLLIN)
         poll.register(self._stop, select.POLLIN)
-        while self._stop not in dict(poll.poll(interval and interval * 1000)):
+        while self._stop not in (ready := dict(poll.poll(interval and interval * 1000))):
             if interval:
                 still_alive()
-            with contextlib.suppress(OSError):
-                connection, _ = self._listener.accept()
-                threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
-        self._listener.close()
+            for listener in map(self._listeners.__getitem__, ready):
+                with contextlib.suppress(OSError):
+                    in_background(self._converse, listener.accept()[0], listener is self._restricted)
+        for listener in self._listeners.values():
+            listener.close()
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _converse(self, connection: socket.socket, restricted: bool) -> None:
         with connection, contextlib.suppress(OSError):
             admitted = self._room.acquire(blocking=False)
             try:
                 if not admitted:
                     raise SentinelError(f"The daemon already has {_MOST_CONNECTIONS} clients. Try again.")
                 peer = callers.identify(connection)
+                if restricted:
+                    peer = peer._replace(mark=peer.mark or 0)
                 operations = Operations(self._guard, peer, self.stop)
                 while request := protocol.receive(connection):
                     self._answer(connection, request, peer, operations)
@@ -63,8 +69,8 @@ class Server:
         self, connection: socket.socket, request: list[Any], peer: callers.Peer, operations: Operations
     ) -> None:
         try:
-            if request[0] == b"run":
-                wrapper.converse(self._guard, peer, connection, request[1:])
+            if isinstance(request[0], bytes):
+                wrapper.converse(self._guard, peer, connection, request)
             else:
                 protocol.send(connection, ["ok", operations.perform(request)])
         except SentinelError as error:

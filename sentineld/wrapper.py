@@ -1,50 +1,114 @@
-"""The daemon's half of `sentinel-sh`. The client only runs what it is told; cli/thin.py lists the messages."""
+"""The daemon's half of the thin clients, which only do as they are told. cli/thin/wrapper.py lists the messages."""
 
 import os
 import re
 import shlex
 import shutil
 import socket
-import time
 
 from cord.action import Action, Shell
 from cord.display import visible
 from cord.verdict import Verdict
-from sentineld import callers, protocol
+from sentineld import protocol
+from sentineld.callers import Peer
 from sentineld.errors import SentinelError
+from sentineld.execution import Execution
 from sentineld.guard import Guard
+from sentineld.network import git_ssh
+from sentineld.runs import Run
+from sentineld.sandbox import seccomp
+from sentineld.sandbox.backend import Entry
+from sentineld.sandbox.landlock import Landlock
 
 # Never the caller's PATH, which a gated command may have written to.
 _BASH = shutil.which("bash", path="/bin:/usr/bin:/usr/local/bin:/run/current-system/sw/bin")
 
 
-def converse(guard: Guard, peer: callers.Peer, connection: socket.socket, fields: list[bytes]) -> None:
-    if len(fields) < 3 or not all(isinstance(field, bytes) for field in fields):
-        raise SentinelError("Malformed request: expected a directory, an environment, a script and arguments.")
+def converse(guard: Guard, peer: Peer, connection: socket.socket, request: list[bytes]) -> None:
+    kind, *fields = request
+    if kind not in _REQUESTS or len(fields) < 3 or not all(isinstance(field, bytes) for field in fields):
+        raise SentinelError("Malformed request: expected run, connect or ssh, and at least three byte strings.")
+    _REQUESTS[kind](guard, peer, connection, [field.decode(errors="surrogateescape") for field in fields])
+
+
+def _run(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str]) -> None:
     if not _BASH:
         raise SentinelError("Sentinel runs commands with bash, and found none in /bin or /usr/bin. Install it.")
-    cwd, environment, script, *args = (field.decode(errors="surrogateescape") for field in fields)
+    cwd, environment, script, *args = fields
     env = dict(entry.partition("=")[::2] for entry in environment.split("\0") if "=" in entry)
-    request = _request(args, script)
-    if request is None:
+    if (request := _request(args, script)) is None:
         return protocol.send(connection, [b"script"])
 
-    action, found = Action(request, cwd, env), guard.find(cwd)
+    found = guard.find(cwd)
+    action = Action(request, cwd, env, guard.confinement(found, peer))
     verdict = guard.judge(action, found, peer.caller, "wrapper")
     if not verdict.runs:
         can_ask = verdict.fingerprint and peer.mark is None
         return protocol.send(connection, [b"refused", _refusal(verdict), verdict.id.encode() if can_ask else b""])
 
-    mark = b"" if peer.mark is not None else b"%d" % callers.new_mark()
-    started, status = time.monotonic(), None
+    execution, report = Execution(guard, peer, action, found, verdict), None
     try:
-        protocol.send(connection, [b"start", mark, fields[1], os.fsencode(_BASH), b"bash", *fields[3:]])
-        if (report := protocol.receive(connection)) and report[0] == b"done":
-            status = int(report[1])
+        _start(connection, execution, [_BASH, "bash", *args])
+        report = protocol.receive(connection)
     finally:
-        seconds = round(time.monotonic() - started, 3)
-        guard.record("outcome", id=verdict.id, project=found.project, status=status, seconds=seconds)
-    return protocol.send(connection, [b"logged", b""])
+        if not report:
+            execution.finish(None)
+    if report:
+        _, status, cpu_seconds, kilobytes, stderr = report
+        told = execution.finish(int(status), float(cpu_seconds), int(kilobytes) * 1024, stderr.decode(errors="replace"))
+        protocol.send(connection, [b"logged", "".join(f"sentinel: {visible(line)}\n" for line in told).encode()])
+    return None
+
+
+def _start(connection: socket.socket, execution: Execution, argv: list[str]) -> None:
+    run, stay = execution.run, execution.stay
+    entry = stay.entry if stay else Entry([], 0)
+    calls = ["seccomp", *(seccomp.SUPERVISED if entry.supervised else ())] if stay else []
+    fields = [
+        "start",
+        "" if execution.is_nested else str(run.mark),
+        "\0".join(map("=".join, (stay.env if stay else run.action.env or {}).items())),
+        " ".join(role for role, _ in entry.descriptors),
+        seccomp.program(entry.supervised) if stay else "",
+        " ".join(f"{name}={seccomp.NUMBERS[name]}" for name in calls),
+        "\0".join(entry.writable),
+        "relay stderr" if stay and run.is_opaque else "",
+        *argv,
+    ]
+    encoded = [field if isinstance(field, bytes) else field.encode(errors="surrogateescape") for field in fields]
+    try:
+        protocol.send(connection, encoded, [descriptor for _, descriptor in entry.descriptors])
+    finally:
+        for _, descriptor in entry.descriptors:
+            os.close(descriptor)
+
+
+def _running(guard: Guard, token: str) -> Run:
+    if not (run := guard.sandbox.find_run(token)):
+        raise SentinelError("This command was started before the daemon was, and has lost its network. Run it again.")
+    return run
+
+
+def _connect(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str]) -> None:
+    backend, (token, address, number) = guard.sandbox.backend, fields
+    allowed = isinstance(backend, Landlock) and backend.may_connect(_running(guard, token), address, int(number))
+    protocol.send(connection, [b"yes" if allowed else b"no"])
+
+
+def _ssh(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str]) -> None:
+    run = _running(guard, fields[0])
+    protocol.send(connection, [b"ready"])
+    streams = socket.recv_fds(connection, 1, 3)[1]
+    try:
+        protocol.receive(connection)
+        status = git_ssh.carry(run, fields[2:], fields[1], streams)
+    finally:
+        for stream in streams:
+            os.close(stream)
+    protocol.send(connection, [b"ended", b"%d" % (status & 0xFF)])
+
+
+_REQUESTS = {b"run": _run, b"connect": _connect, b"ssh": _ssh}
 
 
 def _request(args: list[str], script: str) -> Shell | None:

@@ -1,12 +1,23 @@
+import os
+import tempfile
+
 import pytest
 
 from tests.world import World
 
 
+@pytest.fixture(scope="session")
+def worlds():
+    """A folder that any user can enter. Not in /tmp: Landlock cannot share a /tmp that holds a home."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="worlds-") as folder:
+        os.chmod(folder, 0o755)
+        yield folder
+
+
 @pytest.fixture
-def world(tmp_path):
+def world(worlds):
     """No passphrase, lock or daemon yet."""
-    made = World(tmp_path)
+    made = World(tempfile.mkdtemp(dir=worlds))
     yield made
     made.close()
 

@@ -1,5 +1,6 @@
 """A throwaway home with one project and its own daemon, driven through the installed commands."""
 
+import contextlib
 import json
 import os
 import select
@@ -11,6 +12,7 @@ import time
 from pathlib import Path
 
 import pexpect
+import psutil
 
 from sentineld.client import Client
 
@@ -50,8 +52,10 @@ def eventually(condition, seconds=20):
 
 
 class World:
-    def __init__(self, root, programs=BIN):
+    def __init__(self, root, programs=BIN, user=None):
         self.root = Path(root)
+        self.as_user = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"] if user else []
+        self.user = user
         self.home = self.root / "home"
         self.project = self.home / "shop"
         self.state = self.home / ".local/state/sentinel"
@@ -66,12 +70,28 @@ class World:
         (self.root / "run").mkdir(mode=0o700, parents=True)
         write(self.home, HOME_FILES)
         write(self.project, PROJECT_FILES | IGNORED_FILES)
+        self.give(self.root)
         self.bare("git init -q && git add -A && git commit -qm start")
+
+    def give(self, path):
+        """Hands what the test made to this world's user."""
+        if self.user:
+            subprocess.run(["chown", "-hR", f"{self.user}:{self.user}", path], check=True)
+
+    def write(self, files):
+        """Paths are relative to the project."""
+        write(self.project, files)
+        self.give(self.home)
+
+    def use_sandbox(self, backend):
+        self.write({self.config / "sandbox.toml": f'sandbox.backend = "{backend}"\n'})
+        self.owner("init")
+        self.owner("policy", "accept")
 
     def run(self, *argv, stdin="", cwd=None, env=None, status=0):
         """Runs without a terminal. With `status=None` any exit status will do."""
         done = subprocess.run(
-            argv,
+            [*self.as_user, *argv],
             input=stdin,
             cwd=cwd or self.project,
             env=self.env | (env or {}),
@@ -85,7 +105,9 @@ class World:
         return done
 
     def start(self, *argv, **options):
-        return subprocess.Popen(argv, cwd=self.project, env=self.env, text=True, start_new_session=True, **options)
+        return subprocess.Popen(
+            [*self.as_user, *argv], cwd=self.project, env=self.env, text=True, start_new_session=True, **options
+        )
 
     def bare(self, command, **options):
         """Runs a command that does not pass through Sentinel."""
@@ -106,6 +128,7 @@ class World:
         return self.owner("lock", intent, *flags, **options)
 
     def terminal(self, *argv):
+        argv = [*self.as_user, *argv]
         program = subprocess.check_output(["sh", "-c", 'command -v "$0"', argv[0]], env=self.env, text=True).strip()
         return pexpect.spawn(
             program, list(argv[1:]), cwd=self.project, env=self.env, encoding="utf-8", timeout=30, dimensions=(40, 200)
@@ -125,6 +148,11 @@ class World:
     def check(self, command, cwd=None, intent=None, env=None):
         cwd = str(cwd or self.project)
         return self.call("check", command=command, cwd=cwd, env=self.env | (env or {}), intent=intent)
+
+    def opaque(self, command, **options):
+        """Runs a command from a Makefile, which no verdict reads, so that only the kernel stands in its way."""
+        self.write({"hidden.mk": "SHELL = /bin/bash\nall:\n\t@. ./hidden.sh\n", "hidden.sh": command})
+        return self.sh("make -sf hidden.mk", **{"status": None, **options})
 
     def refused(self, command, **options):
         """The id of the verdict that stops `command`."""
@@ -146,3 +174,7 @@ class World:
 
     def close(self):
         self.sentinel("daemon", "stop", cwd=self.root, status=None)
+        for process in psutil.process_iter(["environ"]):  # whatever a test left in the background
+            if (process.info["environ"] or {}).get("HOME") == str(self.home):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()

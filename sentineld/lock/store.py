@@ -1,7 +1,6 @@
 """Locks on disk: one signed file a project, found from the working directory."""
 
 import contextlib
-import hashlib
 import os
 import shutil
 import time
@@ -52,7 +51,7 @@ class LockStore:
         self._read: dict[str, tuple[object, Stored | None]] = {}
 
     def _file(self, project: str) -> str:
-        return f"{self._folder}/{hashlib.sha256(project.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
+        return f"{self._folder}/{paths.name_for(project)}.json"
 
     def find(self, cwd: str) -> Found | None:
         """The nearest lock in force at or above `cwd`, or else the nearest that is not."""

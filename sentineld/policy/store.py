@@ -125,7 +125,7 @@ class PolicyStore(events.FileSystemEventHandler):
         return loaded
 
     def _load_project(self, file: Path, version: object) -> _Project:
-        last_good = self._folder / f"{hashlib.sha256(bytes(file)).hexdigest()[:32]}.json"
+        last_good = self._folder / f"{paths.name_for(str(file))}.json"
         try:
             text, problem = files.read(file), ""
             files.checked(str(file), text, self.base.tables, restrictions_only=True)

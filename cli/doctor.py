@@ -1,0 +1,53 @@
+"""`sentinel doctor`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from sentineld.client import Client
+
+from . import common
+
+_MAY_WORK = {"write in the project": ("bubblewrap", "landlock"), "read the project's env file": ("landlock",)}
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def _advice(problem: str) -> str:
+    if "policy" in problem:
+        return "Take that line out, then run: sentinel policy accept"
+    if "not installed" in problem:
+        return "Install it, as with `sudo apt install bubblewrap`, then run: sentinel daemon stop"
+    if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
+        return "AppArmor restricts user namespaces here. docs/sandbox.md has a profile that lets bubblewrap make them."
+    return "It needs user namespaces, which Docker forbids by default. docs/sandbox.md says how to allow them."
+
+
+@click.command()
+@common.json_option
+def doctor(as_json: bool) -> None:
+    """Try the sandbox for real, and say what it holds. Exits 1 when there is none, or it fails."""
+    from sentineld.sandbox.probe import probe
+
+    with Client() as daemon:
+        sandbox = daemon.call("sandbox")
+    backend = sandbox["backend"]
+    worked = probe(backend) if backend != "none" else {}
+    wrong = [attempt for attempt, result in worked.items() if result != (backend in _MAY_WORK.get(attempt, ()))]
+    if as_json:
+        common.print_json(sandbox | {"attempts": worked, "unexpected": wrong})
+    else:
+        common.say(f"Sandbox: {backend}", bold=True)
+        if backend == "none":
+            common.say("Commands run unconfined, so each opaque program needs your approval.", fg="yellow")
+        common.show(common.rows("holds", sandbox["holds"]) + common.rows("not held", sandbox["gaps"]))
+        results = [
+            f"{attempt}: {'worked' if result else 'refused'}{', WHICH IS WRONG' * (attempt in wrong)}"
+            for attempt, result in worked.items()
+        ]
+        common.show(common.rows("tried", results))
+        if problem := sandbox["problems"].get("bubblewrap"):
+            common.show(common.rows("stronger", [f"bubblewrap, but {problem}.", _advice(problem)]))
+        if backend == "none":
+            common.show(common.rows("weaker", [f"Landlock, but {sandbox['problems']['landlock']}."]))
+    sys.exit(backend == "none" or bool(wrong))

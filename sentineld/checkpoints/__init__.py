@@ -1,0 +1,1 @@
+"""Knows each file of a project, and keeps what undo needs."""

@@ -1,0 +1,163 @@
+"""Every path in a project, kept current by inotify.
+
+- After `refresh`, the tree is as the disk was at some moment during that call.
+- A folder that could not be watched is listed again on each refresh, and an overflow lists them all.
+"""
+
+import contextlib
+import os
+import stat
+import struct
+from collections.abc import Callable, Iterator
+
+from sentineld import inotify
+
+_STAMP = struct.Struct("<IQqqQ")
+_EVENTS = (
+    inotify.MODIFY
+    | inotify.ATTRIB
+    | inotify.CLOSE_WRITE
+    | inotify.MOVED_FROM
+    | inotify.MOVED_TO
+    | inotify.CREATE
+    | inotify.DELETE
+    | inotify.EXCLUDE_UNLINKED
+)
+
+Stamp = bytes
+"""What `lstat` says of a path, packed: when two are equal, the path has not changed."""
+Changes = dict[str, Stamp | None]
+"""The new stamp of each changed path, which is relative and starts with a slash. None when it is gone."""
+
+
+def stamp(status: os.stat_result) -> Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return _STAMP.pack(status.st_mode, 0, 0, 0, status.st_ino)
+    return _STAMP.pack(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def mode_of(stamp: Stamp) -> int:
+    return int.from_bytes(stamp[:4], "little")
+
+
+class Tree:
+    def __init__(self, root: str, left_out: Callable[[str], bool]) -> None:
+        self.root = root
+        self._left_out = left_out
+        self._folders: dict[str, dict[str, Stamp]] = {}
+        self._folder_of: dict[int, str] = {}
+        self._watch_of: dict[str, int] = {}
+        self._unwatched = {""}
+        self._root_inode = 0
+        self._inotify: inotify.Inotify | None = None
+        with contextlib.suppress(OSError):
+            self._inotify = inotify.Inotify()
+
+    def close(self) -> None:
+        if self._inotify:
+            self._inotify.close()
+            self._inotify = None
+
+    def get(self, path: str) -> Stamp | None:
+        folder, _, name = path.rpartition("/")
+        return self._folders.get(folder, {}).get(name)
+
+    def beneath(self, folder: str) -> Iterator[str]:
+        waiting = [folder]
+        while waiting:
+            folder = waiting.pop()
+            for name in self._folders.get(folder, ()):
+                yield (path := f"{folder}/{name}")
+                if path in self._folders:
+                    waiting.append(path)
+
+    def refresh(self, rescan: str | None = None) -> Changes:
+        """`rescan` names a folder to list again whatever inotify says, which misses writes through mmap."""
+        folders, paths = set(self._unwatched), set[str]()
+        for event in self._inotify.drain() if self._inotify else ():
+            if event.mask & inotify.OVERFLOW:
+                rescan = ""
+            elif (folder := self._folder_of.get(event.watch)) is None:
+                continue
+            elif event.mask & inotify.IGNORED:
+                self._unwatch(folder)
+                folders.add(folder)
+            elif event.name:
+                paths.add(f"{folder}/{event.name}")
+        if (status := self._lstat("")) is None or status.st_ino != self._root_inode:
+            self._root_inode, rescan = status.st_ino if status else 0, ""
+            self._unwatch("")
+        if rescan is not None:
+            folders |= {folder for folder in self._folders if f"{folder}/".startswith(f"{rescan}/")}
+            paths |= {rescan} - {""}
+        changes: Changes = {}
+        waiting: list[str] = []
+        for path in sorted(paths):
+            if path.rpartition("/")[0] in self._folders:
+                self._update(path, self._lstat(path), changes, waiting)
+        waiting += sorted(folders, reverse=True)
+        while waiting:
+            self._list(waiting.pop(), changes, waiting)
+        return changes
+
+    def _lstat(self, path: str) -> os.stat_result | None:
+        try:
+            return os.lstat(self.root + path)
+        except OSError:
+            return None
+
+    def _list(self, folder: str, changes: Changes, waiting: list[str]) -> None:
+        if folder and folder not in self._folders:
+            return
+        self._watch(folder)  # before listing, so that nothing falls between the two
+        gone = set(self._folders.setdefault(folder, {}))
+        with contextlib.suppress(OSError), os.scandir(self.root + folder) as entries:
+            for entry in entries:
+                with contextlib.suppress(OSError):
+                    self._update(f"{folder}/{entry.name}", entry.stat(follow_symlinks=False), changes, waiting)
+                    gone.discard(entry.name)
+        for name in gone:
+            self._update(f"{folder}/{name}", None, changes, waiting)
+
+    def _update(self, path: str, status: os.stat_result | None, changes: Changes, waiting: list[str]) -> None:
+        folder, _, name = path.rpartition("/")
+        entries = self._folders[folder]
+        is_folder = status is not None and stat.S_ISDIR(status.st_mode)
+        new = None if status is None or (is_folder and self._left_out(path)) else stamp(status)
+        if new == entries.get(name):
+            return
+        changes[path] = new
+        if new is None:
+            del entries[name]
+        else:
+            entries[name] = new
+        if path in self._folders:  # it is gone, or another folder has its name, or its mode changed
+            for inner in list(self.beneath(path)):
+                changes[inner] = None
+                self._drop(inner)
+            self._drop(path)
+        if is_folder and new:
+            self._folders[path] = {}
+            waiting.append(path)
+
+    def _drop(self, folder: str) -> None:
+        if self._folders.pop(folder, None) is not None:
+            self._unwatch(folder)
+            self._unwatched.discard(folder)
+
+    def _watch(self, folder: str) -> None:
+        if folder in self._watch_of:
+            return
+        self._unwatched.add(folder)
+        with contextlib.suppress(OSError):
+            if self._inotify:
+                watch = self._inotify.watch(self.root + folder, _EVENTS)
+                # A folder that was renamed keeps its watch, which now belongs to the new name.
+                self._watch_of.pop(self._folder_of.get(watch, "\0"), None)
+                self._folder_of[watch], self._watch_of[folder] = folder, watch
+                self._unwatched.discard(folder)
+
+    def _unwatch(self, folder: str) -> None:
+        if (watch := self._watch_of.pop(folder, None)) is not None and self._inotify:
+            del self._folder_of[watch]
+            self._inotify.forget(watch)

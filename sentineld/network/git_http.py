@@ -1,0 +1,126 @@
+"""Git over HTTP with the user's credentials, which never enter the sandbox.
+
+Inside, a stand-in for git-remote-https speaks plain HTTP to the proxy and marks its requests. Here they get TLS
+and the Authorization header, if they are git's own two services, and for a push only if the verdict showed one.
+"""
+
+import base64
+import contextlib
+import functools
+import os
+import re
+import shutil
+import socket
+import ssl
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from cord import hosts
+from sentineld.machine import repository_at
+from sentineld.network.dial import Refused
+from sentineld.runs import Run
+
+HEADER = "sentinel-git"
+_SERVICE = re.compile(r"(?P<repository>/[\w.~/%@+-]*?)/(?:info/refs\?service=)?git-(?P<service>upload|receive)-pack")
+_GIT = shutil.which("git", path="/usr/bin:/bin:/usr/local/bin")
+_STAND_IN = """#!/bin/sh
+earlier=${{GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }}
+export GIT_CONFIG_PARAMETERS="$earlier'http.extraHeader={header}: ${{2%%:*}}'"
+no_proxy= NO_PROXY= exec {real}/git-remote-http "$1" "http://${{2#*://}}"
+"""
+
+
+class Request(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+    method: str
+    path: str
+    headers: list[str]
+    body: bytes
+    """As much of it as has been read."""
+
+
+@functools.cache
+def exec_path(folder: Path) -> str:
+    """A copy of git's folder of programs, with the stand-in. Empty without git."""
+    if not _GIT:
+        return ""
+    real = subprocess.run([_GIT, "--exec-path"], env={}, capture_output=True, text=True).stdout.strip()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for program in Path(real).iterdir():
+        if program.name in ("git-remote-http", "git-remote-https"):
+            (folder / program.name).write_text(_STAND_IN.format(header=HEADER, real=real))
+            (folder / program.name).chmod(0o700)
+        else:
+            (folder / program.name).symlink_to(program)
+    return str(folder)
+
+
+def carry(run: Run, request: Request, client: socket.socket, server: socket.socket) -> None:
+    service = _SERVICE.fullmatch(request.path)
+    if service and service["service"] == "receive" and not run.may_push:
+        raise Refused("A push needs a verdict of its own: run `git push` as a command.")
+    headers = [line for line in request.headers if not line.lower().startswith(("connection:", "expect:", "host:"))]
+    authority = hosts.join(request.host, None if request.port in (80, 443) else request.port)
+    has_own = any(line.lower().startswith("authorization:") for line in headers)
+    is_plain = service and not re.search(r"(?i)\.\.|%(?!20)", request.path) and request.method in ("GET", "POST")
+    if service and is_plain and not has_own:
+        headers += _authorization(run, f"{request.scheme}://{authority}{service['repository']}")
+    if any(line.lower().startswith("expect:") for line in request.headers):
+        client.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    with _secured(run, server, request.host) if request.scheme == "https" else server as upstream:
+        upstream.settimeout(None)
+        head = [
+            f"{request.method} {request.path} HTTP/1.1",
+            f"Host: {authority}",
+            "Connection: close",
+            *headers,
+            "",
+            "",
+        ]
+        upstream.sendall("\r\n".join(head).encode("latin-1") + request.body)
+        # Git sends all of a request before it reads, so one thread can drive both halves of the TLS stream.
+        length = next((line for line in headers if line.lower().startswith("content-length:")), ":0")
+        waiting, tail = int(length.partition(":")[2]) - len(request.body), request.body
+        chunked = any(line.lower().startswith("transfer-encoding:") for line in headers)
+        while (not tail.endswith(b"\r\n0\r\n\r\n") if chunked else waiting > 0) and (more := client.recv(1 << 18)):
+            upstream.sendall(more)
+            waiting, tail = waiting - len(more), tail[-8:] + more[-8:]
+        while more := upstream.recv(1 << 18):
+            client.sendall(more)
+
+
+def _secured(run: Run, server: socket.socket, host: str) -> ssl.SSLSocket:
+    repository = repository_at(run.action.cwd)
+    configured = repository.config("http.sslCAInfo") if repository else []
+    given = [file for name in ("SSL_CERT_FILE", "GIT_SSL_CAINFO") if (file := (run.action.env or {}).get(name))]
+    context = ssl.create_default_context()
+    for file in configured + given:
+        with contextlib.suppress(OSError):
+            context.load_verify_locations(os.path.expanduser(file))
+    return context.wrap_socket(server, server_hostname=host)
+
+
+def _authorization(run: Run, url: str) -> list[str]:
+    """Asks the user's own helpers. From `/`, so that no project's configuration names the program."""
+    if url not in run.logins and _GIT:
+        env = {name: value for name, value in os.environ.items() if "ASKPASS" not in name and name != "GIT_DIR"}
+        env |= {"GIT_TERMINAL_PROMPT": "0"}
+        run.logins[url] = []
+        with contextlib.suppress(subprocess.SubprocessError):
+            answer = subprocess.check_output(
+                [_GIT, "credential", "fill"],
+                input=f"url={url}\n\n".encode(),
+                cwd="/",
+                env=env,
+                stderr=subprocess.DEVNULL,
+                timeout=60,
+            )
+            fields = dict(line.partition(b"=")[::2] for line in answer.splitlines())
+            login = base64.b64encode(fields.get(b"username", b"") + b":" + fields.get(b"password", b""))
+            run.logins[url] = [f"Authorization: Basic {login.decode()}"]
+    return run.logins.get(url, [])

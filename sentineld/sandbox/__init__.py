@@ -1,0 +1,1 @@
+"""Confines what runs. docs/sandbox.md says what each back end holds."""

@@ -1,0 +1,207 @@
+"""The bubblewrap back end.
+
+bubblewrap builds a project's namespaces once, and a view of the file system for each distinct plan. A command
+only joins them, which is several times quicker than starting bubblewrap, and leaves signals and the terminal alone.
+"""
+
+import contextlib
+import functools
+import glob
+import hashlib
+import os
+import shutil
+import socket
+import stat
+import subprocess
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from cord import hosts
+from cord.action import Confinement
+from cord.paths import within, within_any
+from cord.policy import Policy
+from sentineld import paths
+from sentineld.errors import SentinelError
+from sentineld.network import proxy
+from sentineld.network.listeners import Sockets
+from sentineld.network.ports import Ports
+from sentineld.runs import Run
+from sentineld.sandbox import cell, rules
+from sentineld.sandbox.backend import Entry, Services
+from sentineld.sandbox.masks import Masks
+from sentineld.sandbox.plan import Plan
+
+_PROGRAM = shutil.which("bwrap", path="/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin")
+_PROXY_PORT = 61613  # above the ephemeral range
+_MOST_VIEWS = 8
+_MOST_NEIGHBOURS = 2000
+
+Mount = tuple[str, ...]
+
+
+def problem() -> str:
+    """Why this back end cannot work here; empty if it can."""
+    if not _PROGRAM:
+        return "bubblewrap is not installed"
+    nested = [_PROGRAM, "--unshare-user", "--ro-bind", "/", "/", "--dev", "/dev", "/bin/sh", "-c", ":"]
+    tried = subprocess.run([_PROGRAM, *cell.ARGUMENTS, *nested], capture_output=True, text=True, env={})
+    return (tried.stderr.strip() or "bubblewrap failed") if tried.returncode else ""
+
+
+class _Room:
+    """One project's cell, with its ports and views."""
+
+    def __init__(self, project: str, services: Services, host: Sockets) -> None:
+        self.folder = services.folder / paths.name_for(project)
+        self.folder.mkdir(exist_ok=True)
+        self.cell = cell.Cell(str(_PROGRAM), self.folder / "keeper")
+        self.masks = Masks(self.folder / "masks")
+        self.views: dict[object, tuple[int, int]] = {}
+
+        def find_run(token: str, connection: socket.socket) -> Run | None:
+            port = connection.getpeername()[1]
+            inodes = (tcp.inode for tcp in self.ports.inside.tcp(listening=False) if tcp.port == port)
+            return services.find_run(token, project, lambda: next(inodes, None))
+
+        self.ports: Ports = Ports(self.cell.make_socket, host, functools.partial(find_run, ""))
+        self.ports.listen_inside("127.0.0.1", _PROXY_PORT, functools.partial(proxy.handle, find_run))
+
+
+class Bubblewrap:
+    confinement = Confinement("bubblewrap", writes=True, network=True, secrets=True)
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._host = Sockets()
+        self._rooms: dict[str, _Room] = {}
+        self._turn = threading.Lock()
+        self.holds = [
+            "writes land only in the scope",
+            "secrets in the home folder, the project and the environment are hidden",
+            "Sentinel's state, code and control socket are out of reach",
+            "git hooks, git's configuration and agents' settings are read-only; new ones are moved aside",
+            "the network is reached only through the proxy, by host",
+            "other processes, their unix sockets and the terminal's input are out of reach",
+        ]
+        late = "a unix socket that another program opens after a command has started is reachable (before Linux 7.1)"
+        self.gaps = [] if rules.holds_unix_sockets() else [late]
+
+    def enter(self, run: Run, plan: Plan, policy: Policy, terminal: str) -> Entry:
+        with self._turn:
+            if not (room := self._rooms.get(run.project)) or not room.cell.is_alive:
+                room = self._rooms[run.project] = _Room(run.project, self._services, self._host)
+            remote = _stand_in_addresses(run)
+            mounts = sorted(self._mounts(plan, policy, terminal), key=lambda mount: len(mount[-1]))
+            # A mount stays with the file that it was made on, so a file saved by rename needs a new view.
+            key = (*mounts, *(_identity(mount) for mount in mounts), *sorted(plan.shown), *remote.items())
+            if not (view := room.views.pop(key, None)):
+                view = room.cell.make_view(_arguments(mounts, room, plan, policy, remote))
+            room.views[key] = view
+            if len(room.views) > _MOST_VIEWS:
+                for descriptor in room.views.pop(next(iter(room.views))):
+                    os.close(descriptor)
+            joined = [*room.cell.namespaces.items(), ("mnt", view[0]), ("user", view[1])]
+            descriptors = [(name, os.dup(descriptor)) for name, descriptor in joined]
+        room.masks.forget_opens()
+        room.ports.bring_in(lambda port: run.covers(f"localhost:{port}"), remote)
+        if rules.holds_unix_sockets():
+            own = [unix.name for unix in room.ports.inside.unix() if unix.name.startswith("/")]
+            allowed = [str(self._services.folder / "public"), *plan.sockets, *own]
+            descriptors.append(("rules", rules.only_these_sockets(allowed)))
+        return Entry(descriptors, _PROXY_PORT)
+
+    def _mounts(self, plan: Plan, policy: Policy, terminal: str) -> Iterator[Mount]:
+        """Each is bubblewrap's option and then its path. Of two at one path, the later wins."""
+        folder = os.path.realpath(self._services.folder)
+        emptied = {"/run", folder, *(path for path in _runtime_folder() if not within_any(plan.project, [path]))}
+        yield from (("--tmpfs", path) for path in sorted(emptied))
+        yield from (("--ro-bind-try", path) for path in ("/run/current-system", "/run/opengl-driver"))
+        yield from (("--dev-bind", path) for path in _devices(tuple(policy.sandbox["devices"])))
+        if terminal:
+            yield "terminal", terminal, "/dev/console"
+        yield from (("--bind", path) for path in sorted(plan.writable | plan.pinned | plan.sockets | set(plan.loose)))
+        read_only = plan.read_only - emptied - plan.loose.keys() - {f"{folder}/public"}
+        for parent, names in plan.loose.items():
+            others = {f"{parent}/{name}" for name in os.listdir(parent)[:_MOST_NEIGHBOURS] if name not in names}
+            read_only |= {path for path in others if not os.path.islink(path)} - plan.writable - emptied
+        if within(plan.project, "/run") and plan.project not in plan.writable:
+            read_only.add(plan.project)
+        yield from (("--ro-bind", path) for path in sorted(read_only | {f"{folder}/public"}))
+        yield from (("hide", path) for path in sorted(plan.hidden))
+        for path in sorted(plan.shown):
+            yield "--bind" if path in plan.writable else "--ro-bind-try", path
+        for unix in self._host.unix():
+            if unix.name.startswith("/") and not unix.name.startswith(("/run/", "/var/run/", "/proc/")):
+                path = os.path.realpath(unix.name)
+                if not within_any(path, emptied | plan.hidden | plan.sockets) and _identity(("", path)):
+                    yield "socket", path
+
+    def secrets_tried(self, run: Run) -> list[str]:
+        return self._rooms[run.project].masks.opened_since(run.started)
+
+    def tick(self, runs: list[Run]) -> None:
+        for project, room in list(self._rooms.items()):
+            with contextlib.suppress(OSError, SentinelError):
+                room.ports.publish()
+                if own := [run for run in runs if run.project == project]:
+                    remote = {a: place for run in own for a, place in _stand_in_addresses(run).items()}
+                    room.ports.bring_in(_granted_to_any(own), remote)
+
+
+def _granted_to_any(runs: list[Run]) -> Callable[[int], bool]:
+    return lambda port: any(run.covers(f"localhost:{port}") for run in runs)
+
+
+def _stand_in_addresses(run: Run) -> dict[str, tuple[str, int]]:
+    """A loopback address for each name granted with a port, for clients that know nothing of proxies."""
+    lock, found = run.lock(), {}
+    for host, port in map(hosts.split, sorted({*run.approved_hosts, *(lock.scope.hosts if lock else ())})):
+        if port and host[0].isalpha() and host != "localhost":
+            digest = hashlib.sha256(host.encode()).digest()
+            found[f"127.77.{digest[0]}.{digest[1] % 254 + 1}:{port}"] = host, port
+    return found
+
+
+def _arguments(
+    mounts: list[Mount], room: _Room, plan: Plan, policy: Policy, remote: dict[str, tuple[str, int]]
+) -> list[str]:
+    arguments = ["--ro-bind", "/", "/", "--bind", "/proc", "/proc", "--dev", "/dev"]
+    for option, *rest in mounts:
+        path = rest[-1]
+        if option == "hide":
+            shown = sorted(inner for inner in plan.shown | plan.writable if within(inner, path) and inner != path)
+            arguments += ["--ro-bind", room.masks.make(path, shown, list_names=path != policy.state), path]
+        elif option == "--tmpfs":
+            arguments += [option, path]
+        elif option == "socket":
+            arguments += ["--ro-bind", "/dev/null", path]
+        else:
+            is_device = option == "terminal" or (option == "--bind" and within(path, "/dev") and path != "/dev/shm")
+            arguments += ["--dev-bind" if is_device else option, rest[0], path]
+    if remote:
+        names = "".join(f"{place.partition(':')[0]} {host}\n" for place, (host, _) in remote.items())
+        file = room.folder / f"hosts-{hashlib.sha256(names.encode()).hexdigest()[:16]}"
+        file.write_text(names + Path("/etc/hosts").read_text())
+        arguments += ["--ro-bind", str(file), os.path.realpath("/etc/hosts")]
+    return arguments
+
+
+def _identity(mount: Mount) -> tuple[int, int] | None:
+    """A view holds each inode that it mounts, but not one that it covers, whose number may then be reused."""
+    try:
+        status = os.lstat(mount[1])
+    except OSError:
+        return None
+    return status.st_ino, 0 if stat.S_ISDIR(status.st_mode) else status.st_ctime_ns
+
+
+@functools.cache
+def _runtime_folder() -> list[str]:
+    folder = os.path.realpath(os.environ.get("XDG_RUNTIME_DIR") or "/run")
+    return [folder] if os.path.isdir(folder) and not within(str(Path.home()), folder) and folder != "/tmp" else []
+
+
+@functools.cache
+def _devices(patterns: tuple[str, ...]) -> list[str]:
+    return [path for pattern in patterns for path in glob.glob(pattern)]

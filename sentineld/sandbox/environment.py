@@ -1,0 +1,52 @@
+"""The environment that a confined command gets."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from cord.policy import Policy
+from cord.secrets import SecretValues
+from sentineld import paths
+from sentineld.runs import Run
+
+_LOGIN_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
+# Without its index a package manager would quietly fetch the same names from a public one.
+_NAMES_AN_INDEX = re.compile(r"(?i)index|registry|proxy")
+_LOCAL = "localhost,127.0.0.1,::1,0.0.0.0"
+
+
+def secret_variables(env: dict[str, str], policy: Policy, values: SecretValues) -> list[str]:
+    holds_login = [
+        name
+        for name, value in env.items()
+        if len(value) > 12 and (_LOGIN_IN_URL.search(value) or values.find(value)) and not _NAMES_AN_INDEX.search(name)
+    ]
+    return sorted({*filter(policy.is_secret_variable, env), *holds_login})
+
+
+def cache_folder(project: str, policy: Policy) -> str:
+    folder = paths.caches() / f"{os.path.basename(project)[:40]}-{paths.name_for(project)[:12]}"
+    if not folder.exists():
+        (folder / "tmp").mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, _, source in (entry.partition("=") for entry in policy.sandbox["shared_caches"]):
+            if (real := Path(source).expanduser()).exists():
+                with contextlib.suppress(OSError):
+                    (folder / name).parent.mkdir(exist_ok=True)
+                    (folder / name).symlink_to(real)
+    return os.path.realpath(folder)
+
+
+def confined(run: Run, withheld: list[str], policy: Policy, cache: str, proxy_port: int) -> dict[str, str]:
+    dropped = {*withheld, *policy.sandbox["withheld_variables"]}
+    env = {name: value for name, value in (run.action.env or {}).items() if name not in dropped}
+    for name, _, folder in (entry.partition("=") for entry in policy.sandbox["cache_variables"]):
+        env.pop(name.upper(), None)
+        env[name] = f"{cache}/{folder}".rstrip("/")
+    proxy = f"http://sentinel:{run.token}@127.0.0.1:{proxy_port}"
+    env |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
+    env |= {"no_proxy": _LOCAL, "NO_PROXY": _LOCAL, "NODE_USE_ENV_PROXY": "1", "SENTINEL_RUN": run.token}
+    env.setdefault("UV_LINK_MODE", "copy")  # hard links cannot cross from the cache into the project
+    if os.getuid() == 0:  # root's tar would try to give files away, which the sandbox does not allow
+        env["TAR_OPTIONS"] = f"{env.get('TAR_OPTIONS', '')} --no-same-owner".strip()
+    return env

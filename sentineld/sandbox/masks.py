@@ -1,0 +1,54 @@
+"""Empty stand-ins for secrets. Tools that look for an optional secret go on without it, and an open is noticed."""
+
+import contextlib
+import hashlib
+import os
+import re
+import threading
+import time
+from pathlib import Path
+
+from sentineld import inotify
+
+_NPM_LOGIN = re.compile(rb"(?im)^.*(_auth|_password|token|key\w*\s*=|://[^/\s]*@).*$")
+_MOST_NAMES = 50
+
+
+class Masks:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._turn = threading.Lock()
+        self._secret_of: dict[int, str] = {}
+        self._opened: dict[str, float] = {}
+        self._inotify: inotify.Inotify | None = None
+        with contextlib.suppress(OSError):
+            self._inotify = inotify.Inotify()
+
+    def make(self, secret: str, shown: list[str], list_names: bool) -> str:
+        """For a folder, `shown` are the paths in it that will be mounted over the stand-in."""
+        mask = self._folder / hashlib.sha256(os.fsencode("\0".join([secret, *shown]))).hexdigest()[:16]
+        self._folder.mkdir(exist_ok=True)
+        if not os.path.isdir(secret):
+            # npm's registry is set beside its token, and without it packages would come from the wrong place.
+            mask.write_bytes(_NPM_LOGIN.sub(b"", Path(secret).read_bytes()) if secret.endswith("/.npmrc") else b"")
+        else:
+            mask.mkdir(exist_ok=True)
+            for path in [f"{secret}/{name}" for name in os.listdir(secret)[: _MOST_NAMES * list_names]] + shown:
+                inner = mask / os.path.relpath(path, secret)
+                inner.parent.mkdir(parents=True, exist_ok=True)
+                inner.mkdir(exist_ok=True) if os.path.isdir(path) else inner.touch()
+        with self._turn, contextlib.suppress(OSError):
+            if self._inotify and list_names and not secret.endswith("/.npmrc"):
+                self._secret_of[self._inotify.watch(str(mask), inotify.OPEN)] = secret
+        return str(mask)
+
+    def opened_since(self, moment: float) -> list[str]:
+        with self._turn:
+            for event in self._inotify.drain() if self._inotify else ():
+                if not event.mask & inotify.IS_FOLDER and (secret := self._secret_of.get(event.watch)):
+                    self._opened[secret] = time.monotonic()
+            return [secret for secret, when in self._opened.items() if when > moment]
+
+    def forget_opens(self) -> None:
+        self.opened_since(0)
+        self._opened.clear()
