@@ -29,9 +29,11 @@ class Peer(NamedTuple):
 
 
 def new_mark(project: str) -> int:
-    """The high bits tell the project, and the low ones the run."""
+    """The high bits tell the project, and the low ones the run. The odd mark above is its supervisor's."""
     lowest = _UNMARKED // 2 >> _RUN_BITS
-    return (lowest + zlib.crc32(os.fsencode(project)) % (lowest // 2 or 1)) << _RUN_BITS | secrets.randbits(_RUN_BITS)
+    return (lowest + zlib.crc32(os.fsencode(project)) % (lowest // 2 or 1)) << _RUN_BITS | secrets.randbits(
+        _RUN_BITS - 1
+    ) << 1
 
 
 def same_project(mark: int, other: int) -> bool:
@@ -52,7 +54,7 @@ def identify(connection: socket.socket) -> Peer:
         with process.oneshot():
             name, parent = process.name(), process.ppid()
         has_terminal = os.readlink(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
-        return Peer(Caller(uid, pid, (name, *_ancestry(parent)), has_terminal), mark_of(pid))
+        return Peer(Caller(uid, pid, (name, *_ancestry(parent)), has_terminal), (mark := mark_of(pid)) and mark & ~1)
     except (psutil.Error, OSError):
         return Peer(Caller(uid, pid, (), False), 0)  # one that cannot be traced gets the least trust
 

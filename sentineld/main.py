@@ -91,7 +91,7 @@ def _socket_folder() -> Path:
     if runtime.startswith("/") and os.path.isdir(runtime) and os.stat(runtime).st_uid == os.getuid():
         # Named after the state folder, so that two homes never share a daemon.
         return Path(runtime, f"sentinel-{zlib.crc32(bytes(paths.state())):08x}")
-    return paths.state() / "sockets"
+    return paths.state().with_name("sentinel-sockets")  # beside the state, which the sandbox hides
 
 
 def _listen(folder: Path) -> socket.socket:

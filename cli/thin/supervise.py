@@ -35,7 +35,7 @@ class Supervisor:
         self._daemon: _socket.socket | None = None
         self._opened: list[int] = []
         # Connections made from here must not pass for the owner's.
-        resource.setrlimit(MARK, (self._mark, self._mark))
+        resource.setrlimit(MARK, (self._mark + 1, self._mark + 1))
 
     def answer(self) -> bool:
         notice = bytearray(80)
@@ -117,9 +117,9 @@ class Supervisor:
             return _GO_AHEAD
         pids = [target] if target > 0 else [int(name) for name in posix.listdir("/proc") if name.isdigit()]
         marks = {pid: mark for pid in pids if (mark := self._mark_in(pid, target)) is not None}
-        if all(mark == self._mark for mark in marks.values()) and posix.getpid() not in marks:
+        if all(mark == self._mark for mark in marks.values()):
             return _GO_AHEAD
-        if any(mark >> _RUN_BITS != self._mark >> _RUN_BITS for mark in marks.values()) or posix.getpid() in marks:
+        if any(mark >> _RUN_BITS != self._mark >> _RUN_BITS or mark & 1 for mark in marks.values()):
             return errno.EPERM
         posix.kill(target, number)  # Landlock would keep it from an earlier command of the same project
         return 0

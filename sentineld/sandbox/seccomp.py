@@ -7,13 +7,17 @@ import socket
 import struct
 import termios
 
+from sentineld.callers import MARK
+
 _X86 = {
     "ioctl": 16, "socket": 41, "connect": 42, "sendto": 44, "sendmsg": 46, "sendmmsg": 307, "kill": 62, "chmod": 90,
     "fchmod": 91, "fchmodat": 268, "add_key": 248, "request_key": 249, "keyctl": 250, "seccomp": 317,
+    "setrlimit": 160, "prlimit64": 302,
 }  # fmt: skip
 _ARM = {
     "ioctl": 29, "socket": 198, "connect": 203, "sendto": 206, "sendmsg": 211, "sendmmsg": 269, "kill": 129,
     "fchmod": 52, "fchmodat": 53, "add_key": 217, "request_key": 218, "keyctl": 219, "seccomp": 277,
+    "setrlimit": 164, "prlimit64": 261,
 }  # fmt: skip
 _ARCHITECTURE, _OWN = {"x86_64": (0xC000003E, _X86), "aarch64": (0xC00000B7, _ARM)}.get(platform.machine(), (0, {}))
 NUMBERS = _OWN | {"io_uring_setup": 425, "fchmodat2": 452}
@@ -34,8 +38,8 @@ def _when(test: int, value: int, then: _Code) -> _Code:
     return [(test, 0, len(then), value), *then]
 
 
-def _argument(index: int) -> _Code:
-    return [(_LOAD, 0, 0, 16 + 8 * index)]  # the low half, which is all that the kernel reads of these
+def _argument(index: int, half: int = 0) -> _Code:
+    return [(_LOAD, 0, 0, 16 + 8 * index + half)]  # of an int, the kernel reads only the low half
 
 
 def _call(name: str, then: _Code) -> _Code:
@@ -52,6 +56,15 @@ def program(supervised: bool) -> bytes:
     code += _call("ioctl", [*_argument(1), *typing_in])
     for name in ("io_uring_setup", "add_key", "request_key", "keyctl"):  # a way round this filter; the keyring
         code += _call(name, absent)
+    code += _call("setrlimit", [*_argument(0), *_when(_IF_EQUAL, MARK, deny)])  # no command may shed its mark
+    only_reading = [
+        *_argument(2),
+        *_when(_IF_AT_LEAST, 1, deny),
+        *_argument(2, 4),
+        *_when(_IF_AT_LEAST, 1, deny),
+        *allow,
+    ]
+    code += _call("prlimit64", [*_argument(1), *_when(_IF_EQUAL, MARK, only_reading)])
 
     only_streams = [*_argument(1), (_AND, 0, 0, 0xF), *_when(_IF_EQUAL, socket.SOCK_STREAM, allow), *deny]
     only_tcp = [*_argument(2), *_when(_IF_AT_LEAST, socket.IPPROTO_TCP + 1, deny), *only_streams]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from tests.world import World
 
-BENCHMARKS = ["verdicts"]
+BENCHMARKS = ["verdicts", "sandbox"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
 parser.add_argument("--commands", type=Path, help="JSON Lines with a `command` each, to judge instead of the sample")
+parser.add_argument("--peers", metavar="FOLDER", help="where other guards are installed, if not on PATH")
 options = parser.parse_args()
 for name in options.names or BENCHMARKS:
     benchmark = importlib.import_module(f"tests.benchmarks.{name}")

@@ -18,6 +18,6 @@ def shop(tmp_path_factory):
         echo parked >>src/pay.py && git stash -q
         echo unsaved >>src/cart.py && echo todo >notes.txt"""
     )
-    world.lock("--host", "git.example.com", "--host", "api.example.com", "--host", "localhost", "--no-sandbox")
+    world.lock("--host", "git.example.com", "--host", "api.example.com", "--host", "localhost")
     yield world
     world.close()

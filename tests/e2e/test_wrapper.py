@@ -26,7 +26,6 @@ from tests.world import write
     ],
 )
 def test_behaves_as_bash(locked, arguments, stdin):
-    locked.lock("--no-sandbox")
     write(locked.project, {"greet.sh": 'echo "hello $1 from $0"\n'})
     results = [locked.run(shell, *arguments, stdin=stdin, status=None) for shell in ("sentinel-sh", "bash")]
     ours, bash = ((result.returncode, result.stdout, result.stderr) for result in results)

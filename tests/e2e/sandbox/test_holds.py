@@ -229,7 +229,7 @@ def test_contain_is_monitored(box):
 def test_runaway_process_count_is_stopped(box):
     box.write({box.config / "few.toml": "sandbox.most_processes = 30\n"})
     box.owner("policy", "accept")
-    result = box.opaque("for i in $(seq 60); do sleep 50 & done; wait")
+    result = box.opaque("ulimit -x 5; for i in $(seq 60); do sleep 50 & done; wait")
     assert result.returncode == -9
     assert "more than 30 processes" in result.stderr
     eventually(lambda: box.entries("runaway"))
