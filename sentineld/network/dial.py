@@ -19,7 +19,7 @@ class Refused(Exception):
 def permit(run: Run, host: str, port: int) -> list[str]:
     """The addresses that `run` may reach for this host. A name is not even looked up until it is granted."""
     name = hosts.split(hosts.join(host, port))[0]
-    _require(run, hosts.join(name, port))
+    require(run, hosts.join(name, port))
     try:
         addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
     except (socket.gaierror, UnicodeError):
@@ -30,14 +30,14 @@ def permit(run: Run, host: str, port: int) -> list[str]:
         address = ipaddress.ip_address(text)
         address = getattr(address, "ipv4_mapped", None) or address
         if address.is_loopback or address.is_link_local or address.is_unspecified:
-            _require(run, hosts.join(hosts.split(str(address))[0], port))
+            require(run, hosts.join(hosts.split(str(address))[0], port))
         elif not address.is_global:
-            _require(run, hosts.join(name, port), exactly=True)
+            require(run, hosts.join(name, port), exactly=True)
     run.reached(hosts.join(name, port))
     return addresses
 
 
-def _require(run: Run, address: str, exactly: bool = False) -> None:
+def require(run: Run, address: str, exactly: bool = False) -> None:
     if refusal := run.refusal(address, exactly):
         raise Refused(refusal)
 
@@ -59,7 +59,7 @@ def dial(run: Run, host: str, port: int) -> socket.socket:
 def _through(proxy: str, target: str) -> socket.socket:
     """The daemon's own proxy setting, never a command's: that would be a way round the list of hosts."""
     url = urllib.parse.urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-    login = base64.b64encode(urllib.parse.unquote(f"{url.username}:{url.password}").encode()).decode()
+    login = base64.b64encode(urllib.parse.unquote(f"{url.username}:{url.password or ''}").encode()).decode()
     header = f"Proxy-Authorization: Basic {login}\r\n" if url.username else ""
     connection = socket.create_connection((url.hostname, url.port or 80), _CONNECT_SECONDS)
     connection.sendall(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{header}\r\n".encode())

@@ -1,7 +1,8 @@
 """Git over HTTP with the user's credentials, which never enter the sandbox.
 
-Inside, a stand-in for git-remote-https speaks plain HTTP to the proxy and marks its requests. Here they get TLS
-and the Authorization header, if they are git's own two services, and for a push only if the verdict showed one.
+Inside, a stand-in for git-remote-https speaks plain HTTP to the proxy. Here its requests get TLS and the
+Authorization header, if they are git's own two services, and for a push only if the verdict showed one.
+The stand-in is known by its proxy user name, since a header would follow redirects to other hosts.
 """
 
 import base64
@@ -21,14 +22,18 @@ from sentineld.machine import repository_at
 from sentineld.network.dial import Refused
 from sentineld.runs import Run
 
-HEADER = "sentinel-git"
+SCHEME_OF_USER = {"git-http": "http", "git-https": "https"}
 _SERVICE = re.compile(r"(?P<repository>/[\w.~/%@+-]*?)/(?:info/refs\?service=)?git-(?P<service>upload|receive)-pack")
 _GIT = shutil.which("git", path="/usr/bin:/bin:/usr/local/bin")
 _STAND_IN = """#!/bin/sh
+# Plain HTTP is for Sentinel's proxy alone.
+case $http_proxy in http://sentinel:*) ;; *) exec "{program}" "$@" ;; esac
+proxy="http://git-${{2%%:*}}:${{http_proxy#http://sentinel:}}"
 earlier=${{GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }}
-export GIT_CONFIG_PARAMETERS="$earlier'http.extraHeader={header}: ${{2%%:*}}'"
-no_proxy= NO_PROXY= exec {real}/git-remote-http "$1" "http://${{2#*://}}"
+export GIT_CONFIG_PARAMETERS="$earlier'http.proxy=$proxy' 'http.proxyAuthMethod=basic'"
+no_proxy= NO_PROXY= exec "{program}" "$1" "http://${{2#*://}}"
 """
+_CHUNK = 256 * 1024
 
 
 class Request(NamedTuple):
@@ -52,7 +57,7 @@ def exec_path(folder: Path) -> str:
     folder.mkdir()
     for program in Path(real).iterdir():
         if program.name in ("git-remote-http", "git-remote-https"):
-            (folder / program.name).write_text(_STAND_IN.format(header=HEADER, real=real))
+            (folder / program.name).write_text(_STAND_IN.format(program=program))
             (folder / program.name).chmod(0o700)
         else:
             (folder / program.name).symlink_to(program)
@@ -64,7 +69,8 @@ def carry(run: Run, request: Request, client: socket.socket, server: socket.sock
     if service and service["service"] == "receive" and not run.may_push:
         raise Refused("A push needs a verdict of its own: run `git push` as a command.")
     headers = [line for line in request.headers if not line.lower().startswith(("connection:", "expect:", "host:"))]
-    authority = hosts.join(request.host, None if request.port in (80, 443) else request.port)
+    usual_port = 443 if request.scheme == "https" else 80
+    authority = hosts.join(request.host, None if request.port == usual_port else request.port)
     has_own = any(line.lower().startswith("authorization:") for line in headers)
     is_plain = service and not re.search(r"(?i)\.\.|%(?!20)", request.path) and request.method in ("GET", "POST")
     if service and is_plain and not has_own:
@@ -87,11 +93,23 @@ def carry(run: Run, request: Request, client: socket.socket, server: socket.sock
         length = next((line for line in headers if line.lower().startswith("content-length:")), ":0")
         waiting, tail = int(length.partition(":")[2]) - len(request.body), request.body
         chunked = any(line.lower().startswith("transfer-encoding:") for line in headers)
-        while (not tail.endswith(b"\r\n0\r\n\r\n") if chunked else waiting > 0) and (more := client.recv(1 << 18)):
+        while (not tail.endswith(b"\r\n0\r\n\r\n") if chunked else waiting > 0) and (more := client.recv(_CHUNK)):
             upstream.sendall(more)
             waiting, tail = waiting - len(more), tail[-8:] + more[-8:]
-        while more := upstream.recv(1 << 18):
+        client.sendall(_start_of_answer(upstream, request.scheme))
+        while more := upstream.recv(_CHUNK):
             client.sendall(more)
+
+
+def _start_of_answer(upstream: socket.socket, scheme: str) -> bytes:
+    data = b""
+    while b"\r\n\r\n" not in data and len(data) < _CHUNK and (more := upstream.recv(_CHUNK)):
+        data += more
+    head, gap, body = data.partition(b"\r\n\r\n")
+    if scheme == "https":  # a redirect has to come back through here, or git would follow it without credentials
+        head = re.sub(rb"(?im)^location:[ \t]*https://", b"Location: http://", head)
+    # Not every server says that it will close, and git cannot send a large push twice.
+    return re.sub(rb"(?i)\r\nconnection:[^\r]*", b"", head) + b"\r\nConnection: close" + gap + body
 
 
 def _secured(run: Run, server: socket.socket, host: str) -> ssl.SSLSocket:

@@ -17,7 +17,9 @@ _REQUEST = re.compile(
     r"(?P<path>[/?]\S*)? HTTP/1\.[01]",
     re.A,
 )
-_OURS = ("proxy-authorization", "proxy-connection", "keep-alive", git_http.HEADER)
+_OURS = ("proxy-authorization", "proxy-connection", "keep-alive")
+# A server might end a line or the head at one of these, and so read another request than the one judged here.
+_STRAY = re.compile(r"[\r\n\0]")
 
 
 def handle(find_run: Callable[[str, socket.socket], Run | None], client: socket.socket) -> None:
@@ -28,12 +30,18 @@ def handle(find_run: Callable[[str, socket.socket], Run | None], client: socket.
     line, *lines = head.decode("latin-1").split("\r\n")
     headers = {name.lower(): value.strip() for name, _, value in (header.partition(":") for header in lines)}
     request = _REQUEST.fullmatch(line)
-    if not request or bool(request["scheme"]) == (request["method"] == "CONNECT") or int(request["port"] or 0) > 65535:
+    if (
+        not request
+        or bool(request["scheme"]) == (request["method"] == "CONNECT")
+        or int(request["port"] or 0) > 65535
+        or any(map(_STRAY.search, lines))
+    ):
         return _answer(client, "400 Bad Request", "This is Sentinel's proxy; it takes CONNECT and http:// requests.")
-    if not (run := find_run(_token(headers.get("proxy-authorization", "")), client)):
+    user, _, token = _login(headers.get("proxy-authorization", "")).partition(":")
+    if not (run := find_run(token, client)):
         return _answer(client, "407 Proxy Authentication Required", "Use the proxy address in $HTTP_PROXY as it is.")
 
-    host, git_scheme = request["six"] or request["host"], headers.get(git_http.HEADER)
+    host, git_scheme = request["six"] or request["host"], git_http.SCHEME_OF_USER.get(user)
     port = int(request["port"] or (80 if request["scheme"] and git_scheme != "https" else 443))
     kept = [header for header in lines if header.partition(":")[0].lower() not in _OURS]
     try:
@@ -59,9 +67,9 @@ def handle(find_run: Callable[[str, socket.socket], Run | None], client: socket.
     return None
 
 
-def _token(authorization: str) -> str:
+def _login(authorization: str) -> str:
     try:
-        return base64.b64decode(authorization.partition(" ")[2]).decode("latin-1").partition(":")[2]
+        return base64.b64decode(authorization.partition(" ")[2]).decode("latin-1")
     except (binascii.Error, ValueError):
         return ""
 
