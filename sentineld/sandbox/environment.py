@@ -3,8 +3,11 @@
 import contextlib
 import os
 import re
+import tempfile
 from pathlib import Path
 
+from cord.effects import Kind
+from cord.paths import within_any
 from cord.policy import Policy
 from cord.secrets import SecretValues
 from sentineld import paths
@@ -13,6 +16,8 @@ from sentineld.runs import Run
 _LOGIN_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 # Without its index a package manager would quietly fetch the same names from a public one.
 _NAMES_AN_INDEX = re.compile(r"(?i)index|registry|proxy")
+# Comments too, for the old tokens that people leave in them; and a proxy, which would replace Sentinel's.
+_NPM_LEFT_OUT = re.compile(r"(?im)^[ \t]*(?:[#;]|[^=\n]*(?:_auth|password|token|secret|key|otp|proxy)[\w-]*\s*=).*\n?")
 _LOCAL = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
@@ -46,7 +51,31 @@ def confined(run: Run, withheld: list[str], policy: Policy, cache: str, proxy_po
     proxy = f"http://sentinel:{run.token}@127.0.0.1:{proxy_port}"
     env |= dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy)
     env |= {"no_proxy": _LOCAL, "NO_PROXY": _LOCAL, "NODE_USE_ENV_PROXY": "1", "SENTINEL_RUN": run.token}
+    # Git would hand the proxy's password to the user's credential helpers to keep.
+    no_helper = f"'credential.http://127.0.0.1:{proxy_port}.helper='"
+    env["GIT_CONFIG_PARAMETERS"] = f"{env.get('GIT_CONFIG_PARAMETERS', '')} {no_helper}".strip()
     env.setdefault("UV_LINK_MODE", "copy")  # hard links cannot cross from the cache into the project
+    if not any(name.lower() == "npm_config_userconfig" for name in env) and (npmrc := _npmrc(run, policy)):
+        env["npm_config_userconfig"] = npmrc
     if os.getuid() == 0:  # root's tar would try to give files away, which the sandbox does not allow
         env["TAR_OPTIONS"] = f"{env.get('TAR_OPTIONS', '')} --no-same-owner".strip()
     return env
+
+
+def _npmrc(run: Run, policy: Policy) -> str:
+    """A copy of a hidden ~/.npmrc without its logins. Without its registry, packages would come from elsewhere."""
+    try:
+        text = Path(policy.home, ".npmrc").read_text("utf-8-sig", errors="replace")
+    except OSError:
+        return ""
+    lock = run.lock()
+    granted = [effect.target for effect in run.verdict.effects if run.verdict.approval and effect.kind is Kind.SECRET]
+    if within_any(os.path.realpath(f"{policy.home}/.npmrc"), [*granted, *(lock.scope.secrets if lock else ())]):
+        return ""
+    content = re.sub(r"://[^/\s]*@", "://", _NPM_LEFT_OUT.sub("", text)).encode()
+    copy = paths.caches() / "npmrc"
+    if not copy.is_file() or copy.read_bytes() != content:
+        with tempfile.NamedTemporaryFile(dir=copy.parent, delete=False) as file:
+            file.write(content)
+        os.replace(file.name, copy)
+    return str(copy)
