@@ -1,5 +1,6 @@
 """What an interactive lock offers, so that the first hour raises no question."""
 
+import codecs
 import configparser
 import contextlib
 import os
@@ -20,13 +21,15 @@ from sentineld.keys import SigningKey
 from sentineld.machine import repository_at
 
 _URL = re.compile(r"https?://[^\s\"',]+")
-_SOURCE = re.compile(r'(?:resolved|registry|tarball|\burl|index-url)"?\s*[=: ]\s*"?(https?://[^/\s"]+)')
+_SOURCE = re.compile(r'(?:resolved|registry|tarball|\burl|index-url|(?<!\S)-i)"?\s*[=: ]\s*"?(https?://[^/\s"]+)')
 _LOCK_FILES = ("uv.lock", "poetry.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "requirements.txt")
 _ASK_PIP = "from pip._internal.models.index import PyPI as index; print(index.simple_url, index.file_storage_domain)"
 _DEFAULTS = (
     ("pip", ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile"), ("python3", "-I", "-c", _ASK_PIP)),
     ("npm", ("package.json",), ("npm", "config", "get", "registry")),
 )
+# Left alone, npm would write a log and ask its registry for a newer npm.
+_ONLY_ANSWER = {"npm_config_update_notifier": "false", "npm_config_logs_max": "0"}
 _LARGEST = 8 * 1024 * 1024
 
 
@@ -73,7 +76,9 @@ def forget_all() -> None:
 def _text(path: Path) -> str:
     with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size < _LARGEST:
-            return path.read_text("utf-8-sig", errors="replace")
+            data = path.read_bytes()
+            is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
+            return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
     return ""
 
 
@@ -125,7 +130,7 @@ def _default_indexes(project: Path, env: Mapping[str, str], policy: Policy) -> I
                     said = subprocess.check_output(
                         [program, *command[1:]],
                         cwd="/",
-                        env={"PATH": path, "HOME": policy.home},
+                        env={"PATH": path, "HOME": policy.home, **_ONLY_ANSWER},
                         stderr=subprocess.DEVNULL,
                         text=True,
                         timeout=10,
