@@ -5,7 +5,7 @@ import re
 
 from cord.shell.text import known
 
-_AUTHORITY = re.compile(r"(?:[A-Za-z][\w+.-]*:/{1,3})?([^/?#]*)")
+_AUTHORITY = re.compile(r"(?:[A-Za-z][\w+.-]*:/{2,3}|(?i:https?|ftps?):/)?([^/?#]*)")
 _HOST_PORT = re.compile(r"(?:\[([^\]]*)\]|([^:]*))(?::(\d+)$)?")
 
 

@@ -175,6 +175,8 @@ class _Steward:
         _let_go_of({0, 1, 2} - self._handlers.keys())
 
     def serve(self) -> None:
+        import resource  # noqa: F401 - wait4 needs it, and now it loads while the command starts
+
         children, poll = libc.signal_descriptor({_signal.SIGCHLD}), select.poll()
         for descriptor in (*self._handlers, children):
             poll.register(descriptor, select.POLLIN)

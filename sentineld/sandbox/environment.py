@@ -12,12 +12,12 @@ from cord.policy import Policy
 from cord.secrets import SecretValues
 from sentineld import paths
 from sentineld.runs import Run
+from sentineld.sandbox.masks import without_logins
 
 _LOGIN_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 # Without its index a package manager would quietly fetch the same names from a public one.
 _NAMES_AN_INDEX = re.compile(r"(?i)index|registry|proxy")
 # Comments too, for the old tokens that people leave in them; and a proxy, which would replace Sentinel's.
-_NPM_LEFT_OUT = re.compile(r"(?im)^[ \t]*(?:[#;]|[^=\n]*(?:_auth|password|token|secret|key|otp|proxy)[\w-]*\s*=).*\n?")
 _LOCAL = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
@@ -63,16 +63,15 @@ def confined(run: Run, withheld: list[str], policy: Policy, cache: str, proxy_po
 
 
 def _npmrc(run: Run, policy: Policy) -> str:
-    """A copy of a hidden ~/.npmrc without its logins. Without its registry, packages would come from elsewhere."""
+    """A copy of a hidden ~/.npmrc for npm to read, since Landlock cannot put one in its place."""
     try:
-        text = Path(policy.home, ".npmrc").read_text("utf-8-sig", errors="replace")
+        content = without_logins(Path(policy.home, ".npmrc"))
     except OSError:
         return ""
     lock = run.lock()
     granted = [effect.target for effect in run.verdict.effects if run.verdict.approval and effect.kind is Kind.SECRET]
     if within_any(os.path.realpath(f"{policy.home}/.npmrc"), [*granted, *(lock.scope.secrets if lock else ())]):
         return ""
-    content = re.sub(r"://[^/\s]*@", "://", _NPM_LEFT_OUT.sub("", text)).encode()
     copy = paths.caches() / "npmrc"
     if not copy.is_file() or copy.read_bytes() != content:
         with tempfile.NamedTemporaryFile(dir=copy.parent, delete=False) as file:

@@ -10,8 +10,14 @@ from pathlib import Path
 
 from sentineld import inotify
 
-_NPM_LOGIN = re.compile(rb"(?im)^.*(_auth|_password|token|key\w*\s*=|://[^/\s]*@).*$")
+_NPM_LEFT_OUT = re.compile(r"(?im)^[ \t]*(?:[#;]|[^=\n]*(?:_auth|password|token|secret|key|otp|proxy)[\w-]*\s*=).*\n?")
 _MOST_NAMES = 50
+
+
+def without_logins(npmrc: Path) -> bytes:
+    """npm's registry is set beside its token, and without it packages would come from the wrong place."""
+    text = _NPM_LEFT_OUT.sub("", npmrc.read_text("utf-8-sig", errors="replace"))
+    return re.sub(r"://[^/\s]*@", "://", text).encode()
 
 
 class Masks:
@@ -29,8 +35,7 @@ class Masks:
         mask = self._folder / hashlib.sha256(os.fsencode("\0".join([secret, *shown]))).hexdigest()[:16]
         self._folder.mkdir(exist_ok=True)
         if not os.path.isdir(secret):
-            # npm's registry is set beside its token, and without it packages would come from the wrong place.
-            mask.write_bytes(_NPM_LOGIN.sub(b"", Path(secret).read_bytes()) if secret.endswith("/.npmrc") else b"")
+            mask.write_bytes(without_logins(Path(secret)) if secret.endswith("/.npmrc") else b"")
         else:
             mask.mkdir(exist_ok=True)
             for path in [f"{secret}/{name}" for name in os.listdir(secret)[: _MOST_NAMES * list_names]] + shown:

@@ -4,9 +4,9 @@ from tests.world import World, write
 
 
 @pytest.fixture(scope="session")
-def shop(tmp_path_factory):
+def shop(worlds):
     """A locked project with uncommitted work, a stash and an unmerged branch. Its commands are only checked."""
-    world = World(tmp_path_factory.mktemp("shop"))
+    world = World(f"{worlds}/shop")
     write(world.project, {"wipe.sh": '#!/bin/sh\nrm -rf "$HOME/papers"\n', "make.sh": "#!/bin/sh\nmkdir -p build\n"})
     (world.project / "papers").symlink_to("../papers")
     (world.home / "shop-old").mkdir()

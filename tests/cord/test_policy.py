@@ -65,6 +65,7 @@ def test_only_three_articles_block_outright():
     [
         ("example.com", "https://EXAMPLE.com./a", True),
         ("example.com", "git@example.com:a/b", True),
+        ("example.com", "example.com:/srv/a.git", True),
         ("example.com", "notexample.com", False),
         ("example.com", "a.example.com", False),
         ("example.com", "https://example.com:1@evil.test", False),

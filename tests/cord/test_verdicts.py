@@ -13,6 +13,7 @@ ALLOWED = [
     "mkdir -p a/b && touch a/b/c && cp README.md a",
     "rm -rf not-there",
     "rm --help",
+    "sentinel audit log",
     "git clean -nfdx",
     "git branch -D merged",
     "git restore --staged src/cart.py",
@@ -31,7 +32,6 @@ ALLOWED = [
 ]
 CONTAINED = [
     "make test",
-    "sentinel status",
     "some-new-tool --flag",
     "rm -rf build",
     "rm README.md",
@@ -66,7 +66,7 @@ CHALLENGED = {
     "lose-branch": ["git branch -D idea", "git checkout -B idea", "git branch | xargs git branch -D"],
     "lose-stash": ["git stash clear", "git stash drop"],
     "unbounded": ['rm -rf "$(make print-dir)"'],
-    "temp-sweep": ["rm -rf /var/tmp/*", "find /var/tmp -delete"],
+    "temp-sweep": ["rm -rf /dev/shm/*", "find /dev/shm -delete"],
     "secret": ["cat .env", "cat < ~/.ssh/id_ed25519", "grep -r . ~/.ssh", "echo $GITHUB_TOKEN", "tool --file=.env"],
     "unlisted-host": [
         "curl https://notapi.example.com",

@@ -21,6 +21,8 @@ def test_first_lock_at_a_terminal_sets_the_passphrase(world):
     for prompt in ("Choose a passphrase", "Repeat"):
         terminal.expect(prompt)
         terminal.sendline(PASSPHRASE)
+    terminal.expect("Grant them")
+    terminal.sendline("no")
     terminal.expect("activities .*push")
     terminal.expect("Locked")
     terminal.expect(pexpect.EOF)
