@@ -44,6 +44,14 @@ def show(lines: Iterable[str]) -> None:
         click.echo(line)
 
 
+def size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if count < 1024:
+            return f"{count:.0f} {unit}"
+        count /= 1024
+    return f"{count:.3g} GB"
+
+
 def has_terminal() -> bool:
     try:
         with open("/dev/tty") as terminal:

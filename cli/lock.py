@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from typing import Any
 
@@ -114,7 +115,18 @@ def lock(
         common.show(_describe(draft) + _describe_sandbox(daemon, draft))
         passphrase = just_chosen or common.passphrase(from_stdin, "Passphrase, to lock this (Enter cancels)")
         daemon.call("lock", **request, passphrase=passphrase)
-    common.say("Locked.", fg="green")
+        common.say("Locked.", fg="green")
+        _await_checkpoint(daemon)
+
+
+def _await_checkpoint(daemon: Client) -> None:
+    """Ctrl-C stops only the waiting: the daemon carries on, and commands that write wait for it."""
+    shown = False
+    while not (progress := daemon.call("checkpoint_progress", cwd=common.cwd()))["ready"]:
+        shown = sys.stderr.isatty()
+        counts = f"{progress['saved']:,} of {progress['total']:,} files" if progress["total"] else "listing the files"
+        click.echo(f"\rFirst checkpoint: {counts}\x1b[K" * shown, err=True, nl=False)
+    click.echo("\r\x1b[K" * shown, err=True, nl=False)
 
 
 @click.command()
@@ -155,6 +167,8 @@ def status(as_json: bool) -> None:
         common.say(f"Read-only: {state['read_only_because']}.", fg="yellow")
         common.say('To work here, run: sentinel lock "what you are about to do"')
     common.show(common.rows("sandbox", [state["sandbox"]]))
+    store = state["checkpoints"]
+    common.show(common.rows("checkpoints", [f"{common.size(store['bytes'])} of {common.size(store['most_bytes'])}"]))
     if state["pending"]:
         common.show(common.rows("waiting", [f"{state['pending']} (sentinel pending)"]))
     for notice in state["notices"]:

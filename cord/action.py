@@ -48,8 +48,15 @@ class Connection(NamedTuple):
         return self.command
 
 
+class Undo(NamedTuple):
+    what: str
+
+    def __str__(self) -> str:
+        return f"sentinel undo {self.what}"
+
+
 class Action(NamedTuple):
-    request: Shell | File | Connection
+    request: Shell | File | Connection | Undo
     cwd: str
     env: Mapping[str, str] | None = None
     """None when the door cannot know it; every variable is then unknown."""

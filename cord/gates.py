@@ -43,7 +43,7 @@ def check_scope(effects: Iterable[Effect], action: Action, lock: Lock, context: 
             yield finding("strict-network", effect)
         elif kind is Kind.NETWORK and target and (effect.how == "tried" or not scope.covers_host(target)):
             yield finding("unlisted-host", effect, host=shlex.quote(target))
-        elif kind is Kind.SECRET and not scope.covers_secret(target):
+        elif kind is Kind.SECRET and not scope.covers_secret(target) and not context.recovery.made(target):
             yield finding("secret", effect, secret=shlex.quote(target))
         elif kind is Kind.EXECUTE and (scope.commands or lock.strict) and not _is_listed(effect, lock):
             yield finding("unlisted-command", effect, command=shlex.quote(target.partition(" ")[0]))

@@ -1,7 +1,7 @@
 """Turns an action of any sort into effects."""
 
 from cord import limits
-from cord.action import Action, File, Shell
+from cord.action import Action, File, Shell, Undo
 from cord.analysis import Analysis
 from cord.context import Context
 from cord.effects import Kind
@@ -35,6 +35,8 @@ def analyse(action: Action, context: Context) -> Analysis:
             _shell(request, analysis)
         elif isinstance(request, File):
             _file(request, analysis)
+        elif isinstance(request, Undo):
+            analysis.add(Kind.WRITE, context.project, "tree", "undo")
         else:
             analysis.add(Kind.NETWORK, request.address, "tried")
             analysis.scripts.update(request.scripts)

@@ -46,6 +46,7 @@ class Policy:
         self.agents = frozenset(names["agents"])
         self.vital_processes = frozenset(names["vital_processes"])
         self.git_code_keys: list[str] = names["git_code_keys"]
+        self.checkpoints: Table = tables["checkpoints"]
         self.sandbox: Table = tables["sandbox"]
         self.constitution = Constitution(tables["articles"], tables["rules"])
         self.intents = IntentReader(tables)

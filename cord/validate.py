@@ -13,7 +13,7 @@ _LISTS = ("paths", "variables", "names")
 
 
 def validate(layer: Table, base: Table, restrictions_only: bool) -> None:
-    sections = ("paths", "programs") if restrictions_only else (*_LISTS, "sandbox", "programs")
+    sections = ("paths", "programs") if restrictions_only else (*_LISTS, "sandbox", "checkpoints", "programs")
     schema.check(layer, {"version": float, **dict.fromkeys(sections, dict)}, "the policy")
     if layer.get("version", 1) != 1:
         raise PolicyError("this Sentinel reads version 1 of the policy format", "version")
@@ -22,6 +22,7 @@ def validate(layer: Table, base: Table, restrictions_only: bool) -> None:
         schema.check(layer.get(section, {}), dict.fromkeys(names, list), f"[{section}]")
     settings = {name: float if isinstance(value, int) else type(value) for name, value in base["sandbox"].items()}
     schema.check(layer.get("sandbox", {}), settings, "[sandbox]")
+    schema.check(layer.get("checkpoints", {}), dict.fromkeys(base["checkpoints"], float), "[checkpoints]")
     if layer.get("sandbox", {}).get("backend", "auto") not in ("auto", "bubblewrap", "landlock", "none"):
         raise PolicyError('backend is "auto", "bubblewrap", "landlock" or "none"', "backend")
     for name in ("secret", "plain"):

@@ -54,6 +54,18 @@ class Verdict(NamedTuple):
     def alternatives(self) -> list[str]:
         return list(dict.fromkeys(shorten(finding.instead, 1000) for finding in self.grounds if finding.instead))
 
+    def described(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "decision": str(self.decision),
+            "score": self.score,
+            "reasons": self.reasons,
+            "alternatives": self.alternatives,
+            "rules": list(dict.fromkeys(finding.rule for finding in self.grounds)),
+            "effects": self.described_effects(),
+            "steps": [{"step": step.name, "result": step.result} for step in self.steps],
+        }
+
     def described_effects(self, most: int | None = _MOST_LISTED) -> list[str]:
         """Reads and known programs come last, and are the first to be left out."""
         ordered = sorted(self.effects, key=lambda effect: effect.kind is Kind.READ or effect.how == "known")

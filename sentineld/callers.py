@@ -1,5 +1,6 @@
 """Who is at the other end of a connection."""
 
+import contextlib
 import functools
 import os
 import resource
@@ -45,6 +46,14 @@ def mark_of(pid: int) -> int | None:
     return limit if 0 <= limit < _UNMARKED else None
 
 
+def terminal_of(pid: int) -> str:
+    for stream in range(3):
+        with contextlib.suppress(OSError):
+            if (path := os.readlink(f"/proc/{pid}/fd/{stream}")).startswith(("/dev/pts/", "/dev/tty")):
+                return path if os.path.exists(path) else ""
+    return ""
+
+
 def identify(connection: socket.socket) -> Peer:
     pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
     if uid != os.getuid():
@@ -53,8 +62,9 @@ def identify(connection: socket.socket) -> Peer:
         process = psutil.Process(pid)
         with process.oneshot():
             name, parent = process.name(), process.ppid()
-        has_terminal = os.readlink(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
-        return Peer(Caller(uid, pid, (name, *_ancestry(parent)), has_terminal), (mark := mark_of(pid)) and mark & ~1)
+        return Peer(
+            Caller(uid, pid, (name, *_ancestry(parent)), bool(terminal_of(pid))), (mark := mark_of(pid)) and mark & ~1
+        )
     except (psutil.Error, OSError):
         return Peer(Caller(uid, pid, (), False), 0)  # one that cannot be traced gets the least trust
 

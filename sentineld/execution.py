@@ -1,15 +1,18 @@
 """One permitted command, from its verdict to its outcome entry."""
 
-import contextlib
 import functools
-import os
 import time
 
 from cord.action import Action, Confinement
 from cord.constitution import Decision
+from cord.display import shorten
+from cord.effects import Kind
+from cord.gates import only_reads
+from cord.paths import within
 from cord.verdict import Verdict
 from sentineld import callers
 from sentineld.callers import Peer
+from sentineld.checkpoints.history import Author
 from sentineld.guard import Guard
 from sentineld.lock.store import Found
 from sentineld.runs import Run
@@ -18,48 +21,78 @@ from sentineld.sandbox.plan import nearby
 _MOST_FILES = 100
 
 
+def new_run(guard: Guard, peer: Peer, action: Action, found: Found, verdict: Verdict) -> Run:
+    return Run(
+        verdict,
+        action,
+        found.project,
+        callers.new_mark(found.project),
+        lock=lambda: guard.find(found.project).lock,
+        judge=functools.partial(guard.judge, found=found, caller=peer.caller, door="network"),
+        record=guard.record,
+    )
+
+
+def sensitive_files(guard: Guard, found: Found) -> list[str]:
+    lock, policy = found.lock, guard.policies.for_project(found.project)
+    others = [path for path in lock.scope.paths if path != found.project] if lock else [found.project]
+    files = [file for folder in others if not folder.endswith("/.git") for file in nearby(folder, policy)]
+    return files + (guard.projects.get(found.project).sensitive() if lock else [])
+
+
 class Execution:
     def __init__(self, guard: Guard, peer: Peer, action: Action, found: Found, verdict: Verdict) -> None:
         self._guard, self._found = guard, found
         self._policy = guard.policies.for_project(found.project)
-        self._project = guard.project(found.project) if found.lock else None
+        self._project = guard.projects.get(found.project) if found.lock else None
         self.is_nested = peer.mark is not None
         """Started by a gated command, whose sandbox it shares."""
-        self.run = Run(
-            verdict,
-            action,
-            found.project,
-            callers.new_mark(found.project),
-            lock=lambda: guard.find(found.project).lock,
-            judge=functools.partial(guard.judge, found=found, caller=peer.caller, door="network"),
-            record=guard.record,
-        )
-        self.stay = None
+        self.run = new_run(guard, peer, action, found, verdict)
+        self.stay = self._author = None
+        changes = [effect for effect in verdict.effects if effect.changes_files and effect.target]
+        if self._project and not all(map(only_reads, verdict.effects)):
+            text = guard.secret_values.redact(shorten(str(action.request), 500))
+            self._author = Author(verdict.id, text, changes, self.run.is_opaque)
+            self._project.begin(self._author)
         if verdict.unconfined:
             self.run.action = action._replace(confinement=Confinement())
         elif not self.is_nested and action.confinement.writes:
-            self.stay = guard.sandbox.enter(self.run, self._policy, self._sensitive(), _terminal(peer.caller.pid))
-        if self._project:
-            self._project.begin(verdict.id)
+            try:
+                self.stay = guard.sandbox.enter(
+                    self.run, self._policy, self._sensitive(), callers.terminal_of(peer.caller.pid)
+                )
+            except BaseException:
+                self.finish(None)
+                raise
         if not self.is_nested:
             guard.sandbox.monitor.add(self.run)
 
+    def _beyond_undo(self) -> list[str]:
+        """What it did outside the checkpoint. Temp folders are not worth a mention."""
+        run, policy = self.run, self._policy
+        beyond = [
+            str(effect)
+            for effect in run.verdict.effects
+            if effect.kind in (Kind.REMOTE, Kind.PRIVILEGE)
+            or (
+                effect.changes_files and not within(effect.target, run.project) and not policy.is_scratch(effect.target)
+            )
+            or (effect.kind is Kind.DELETE and effect.target[len(run.project) :] in policy.caches)
+        ]
+        beyond += [f"reached {host}" for host in run.hosts_reached]
+        beyond += ["ran unconfined, so it may have changed anything"] * run.verdict.unconfined
+        return [self._guard.secret_values.redact(line) for line in dict.fromkeys(beyond)][:_MOST_FILES]
+
     def _sensitive(self) -> list[str]:
-        lock, project = self._found.lock, self._found.project
-        others = [path for path in lock.scope.paths if path != project] if lock else [project]
-        files = [file for folder in others if not folder.endswith("/.git") for file in nearby(folder, self._policy)]
-        return files + (self._project.sensitive() if self._project else [])
+        return sensitive_files(self._guard, self._found)
 
     def finish(self, status: int | None, cpu_seconds: float = 0, peak_bytes: int = 0, stderr: str = "") -> list[str]:
         """Log the outcome, and return what the caller should be told. No status means that the client vanished."""
         run, sandbox = self.run, self._guard.sandbox
         run.ended = True
         undone = sandbox.leave(run, self.stay, self._policy, self._sensitive) if self.stay else []
-        changed = (
-            [path for path in self._project.end(run.verdict.id) if not path.startswith(".git/")]
-            if self._project
-            else []
-        )
+        changed = self._project.end(self._author, self._beyond_undo()) if self._project and self._author else []
+        changed = [path for path in changed if not path.startswith(".git/")]
         outcome: dict[str, object] = {"status": status, "seconds": round(time.monotonic() - run.started, 3)}
         if changed or run.verdict.decision is not Decision.ALLOW:
             outcome |= {"files_changed": changed[:_MOST_FILES], "files_changed_count": len(changed)}
@@ -77,11 +110,3 @@ class Execution:
         self._guard.record("outcome", id=run.verdict.id, project=run.project, **outcome)
         told = [*undone, *run.notes, *(message for _, message in run.refused.values())]
         return told + (sandbox.hints(run, self.stay, self._policy, stderr) if status and self.stay else [])
-
-
-def _terminal(pid: int) -> str:
-    for stream in range(3):
-        with contextlib.suppress(OSError):
-            if (path := os.readlink(f"/proc/{pid}/fd/{stream}")).startswith("/dev/pts/") and os.path.exists(path):
-                return path
-    return ""

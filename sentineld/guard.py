@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 import sys
-import threading
 import time
 from collections.abc import Mapping
 from importlib import resources
@@ -13,6 +12,7 @@ from pathlib import Path
 from cord import pipeline
 from cord.action import Action, Confinement
 from cord.context import Context
+from cord.facts import NoRecovery
 from cord.identity import Caller
 from cord.policy import Places
 from cord.secrets import SecretValues
@@ -20,13 +20,14 @@ from cord.verdict import Verdict
 from sentineld import paths
 from sentineld.audit import AuditLog, new_id
 from sentineld.callers import Peer
-from sentineld.checkpoints.project import Project
+from sentineld.checkpoints.projects import Projects
 from sentineld.errors import SentinelError
 from sentineld.keys import SigningKey
 from sentineld.lock.challenges import Challenges
 from sentineld.lock.passphrase import Passphrase
 from sentineld.lock.store import Found, LockStore
 from sentineld.machine import LocalMachine, repository_root
+from sentineld.network.relay import in_background
 from sentineld.policy import files
 from sentineld.policy.store import PolicyStore
 from sentineld.sandbox.sandbox import Sandbox
@@ -46,10 +47,10 @@ class Guard:
         self.challenges = Challenges()
         self.policies = PolicyStore(key, _places(socket_folder), tables)
         self.sandbox = Sandbox(socket_folder, lambda: self.policies.base, self.secret_values)
-        self._projects: dict[str, Project] = {}
-        self._turn = threading.Lock()
+        self.projects = Projects(lambda: self.policies.base, self.policies.for_project)
         self.record("daemon", change="start", pid=os.getpid())
         self.policies.watch(self.record)
+        in_background(self.projects.resume)
 
     def close(self) -> None:
         with contextlib.suppress(SentinelError):
@@ -63,13 +64,6 @@ class Guard:
     def find(self, cwd: str) -> Found:
         found = self.locks.find(cwd) if cwd.startswith("/") else Found(cwd, None, "it has no working directory")
         return found or Found(repository_root(cwd) or cwd, None, "this project has no lock")
-
-    def project(self, root: str) -> Project:
-        policy = self.policies.for_project(root)
-        with self._turn:
-            if root not in self._projects or self._projects[root].policy is not policy:
-                self._projects[root] = Project(root, policy)
-            return self._projects[root]
 
     def confinement(self, found: Found, peer: Peer) -> Confinement:
         """What would hold a command that the wrapper started for this caller."""
@@ -91,6 +85,7 @@ class Guard:
             lock=found.lock,
             why_no_lock=found.problem,
             passphrase_given=self.passphrase.last_given,
+            recovery=self.projects.get(found.project) if found.lock else NoRecovery(),
         )
 
     def _audit(self, kind: str, door: str, entry: Mapping[str, object]) -> None:

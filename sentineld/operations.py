@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from cord.action import Action, File, FileOperation, Shell
-from cord.verdict import Verdict
 from sentineld import paths
 from sentineld.callers import Peer
+from sentineld.changes import Changes
 from sentineld.errors import SentinelError
 from sentineld.guard import Guard
 from sentineld.lock.store import as_record
@@ -20,20 +20,20 @@ from sentineld.owner import Owner
 
 
 class Operations:
-    """Open to every caller, gated commands included. The owner's own are in owner.py."""
+    """Open to every caller, gated commands included. The owner's own are in owner.py and changes.py."""
 
     def __init__(self, guard: Guard, peer: Peer, stop: Callable[[], None]) -> None:
         self._guard, self._peer = guard, peer
-        self._owner = Owner(guard, peer.caller, stop)
+        self._owners = (Owner(guard, peer.caller, stop), Changes(guard, peer))
 
     def perform(self, request: list[Any]) -> object:
         name, arguments = request[0], request[1] if len(request) == 2 else None
         if not isinstance(name, str) or not isinstance(arguments, dict) or name.startswith("_") or name == "perform":
             raise SentinelError("Malformed request: expected [operation, {arguments}].")
-        operation = getattr(self, name, None) or getattr(self._owner, name, None)
+        operation = next((getattr(side, name) for side in (self, *self._owners) if hasattr(side, name)), None)
         if operation is None:
             raise SentinelError(f"The daemon has no operation {name!r}. After an upgrade, run: sentinel daemon stop")
-        if operation.__self__ is self._owner and self._peer.mark is not None:
+        if operation.__self__ is not self and self._peer.mark is not None:
             raise SentinelError("A gated command cannot manage Sentinel. Do this from a terminal of your own.")
         _check_arguments(operation.__func__, arguments)
         return operation(**arguments)
@@ -47,7 +47,7 @@ class Operations:
         return self._check(File(typing.cast(FileOperation, operation), path, destination), cwd, None, None)
 
     def _check(self, request: Shell | File, cwd: str, env: dict[str, str] | None, intent: str | None) -> dict[str, Any]:
-        return _describe(self._guard.check(Action(request, cwd, env), self._peer, intent))
+        return self._guard.check(Action(request, cwd, env), self._peer, intent).described()
 
     def daemon(self) -> dict[str, Any]:
         guard = self._guard
@@ -67,24 +67,12 @@ class Operations:
             "initialised": guard.passphrase.is_set,
             "lock": found.lock and as_record(found.lock),
             "sandbox": guard.confinement(found, self._peer).name,
+            "checkpoints": {"bytes": guard.projects.store.used, "most_bytes": guard.projects.store.cap},
             "read_only_because": found.problem,
             "pending": sum(challenge.project == found.project for challenge in guard.challenges.pending()),
             "notices": guard.policies.notices(found.project)
             + ([f"The audit log is damaged: {damage}. Run: sentinel audit verify"] if damage else []),
         }
-
-
-def _describe(verdict: Verdict) -> dict[str, Any]:
-    return {
-        "id": verdict.id,
-        "decision": str(verdict.decision),
-        "score": verdict.score,
-        "reasons": verdict.reasons,
-        "alternatives": verdict.alternatives,
-        "rules": list(dict.fromkeys(finding.rule for finding in verdict.grounds)),
-        "effects": verdict.described_effects(),
-        "steps": [{"step": step.name, "result": step.result} for step in verdict.steps],
-    }
 
 
 @functools.cache

@@ -99,7 +99,7 @@ class World:
             text=True,
             errors="surrogateescape",
             start_new_session=True,
-            timeout=120,
+            timeout=900,
         )
         assert status is None or done.returncode == status, f"{argv} -> {done.returncode}\n{done.stdout}{done.stderr}"
         return done

@@ -1,50 +1,200 @@
-"""One locked project's files: which are sensitive, and which each command changed."""
+"""One locked project's checkpoints.
 
+A checkpoint is not a copy. The store always holds the project as last seen, and a thread keeps that current, so
+before a command only the last moment's changes are left to save.
+"""
+
+import contextlib
+import os
+import select
 import stat
 import threading
+import time
+from collections.abc import Iterable, Iterator
 
+from cord.effects import Effect
+from cord.loss import is_destructive
+from cord.paths import within
 from cord.policy import Policy
-from sentineld.checkpoints.tree import Changes, Tree, mode_of
+from sentineld.checkpoints import tree
+from sentineld.checkpoints.history import Author, History, Sighting
+from sentineld.checkpoints.restore import finish_undos
+from sentineld.checkpoints.store import Store
+from sentineld.errors import SentinelError
+
+_SETTLE_SECONDS = 0.3
+_SMALL_FILES, _SMALL_BYTES = 200, 4 << 20
+# The longer a command runs, the likelier that a new file is a person's, saved from their editor.
+_SURELY_ITS_OWN, _PROBABLY_ITS_OWN = 2, 120
 
 
 class Project:
-    def __init__(self, root: str, policy: Policy) -> None:
+    def __init__(self, root: str, policy: Policy, store: Store) -> None:
         self.root = root
         self.policy = policy
-        self._turn = threading.RLock()
-        self._tree = Tree(root, policy.caches.__contains__)
+        self.tree = tree.Tree(root, lambda path: path in self.policy.caches)
+        self.history = History(store, root, lambda path: path in self.policy.outputs and "/.git/" not in path)
+        self.saving = threading.RLock()
+        """Held while the store catches up, and during an undo. Taken before `_looking`."""
+        self._looking = threading.RLock()
         self._sensitive: set[str] = set()
-        self._running: dict[str, Changes] = {}
+        self._running: list[Author] = []
+        self._unsaved: list[dict[str, Sighting]] = []
+        self._is_listed = self._is_closed = False
+        self.first_total: int | None = None
+        self.first_try = threading.Event()
+        self.is_ready = False
+        self._wake = os.eventfd(0, os.EFD_NONBLOCK)
+        threading.Thread(target=self._keep_warm, name="checkpoints", daemon=True).start()
+
+    def _keep_warm(self) -> None:
+        poll = select.poll()
+        for descriptor in (self._wake, *self.tree.descriptors):
+            poll.register(descriptor, select.POLLIN)
+        while not self._is_closed:
+            # Whoever needs the checkpoint next will meet the same error, and report it.
+            with contextlib.suppress(SentinelError, OSError):
+                if not self._running:  # a build's passing files are not worth saving
+                    self.save()
+                    self.history.store.tidy()
+            self.first_try.set()
+            if self._wake in dict(poll.poll()):
+                os.eventfd_read(self._wake)
+            else:
+                time.sleep(_SETTLE_SECONDS)
+                self._look()
+        with self._looking:
+            self.tree.close()
+        os.close(self._wake)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._running
 
     def close(self) -> None:
-        with self._turn:
-            self._tree.close()
+        self._is_closed = True
+        self.history.store.in_use.discard(self.history.project)
+        os.eventfd_write(self._wake, 1)
+
+    def use(self, policy: Policy) -> None:
+        with self._looking:
+            self.policy, self._sensitive = policy, set()
+            self._sort({path: self.tree.get(path) for path in self.tree.beneath("")})
 
     def sensitive(self) -> list[str]:
-        """The secret and the protected files."""
-        with self._turn:
-            self._refresh(list(self._running.values()))
-            return [self.root + path for path in self._sensitive]
+        """The protected files, and the secrets other than those that a gated command made."""
+        self._look()
+        with self._looking:
+            found = [self.root + path for path in self._sensitive]
+        return [path for path in found if self.policy.is_protected(path) or not self._was_made(path)]
 
-    def begin(self, run: str) -> None:
-        with self._turn:
-            self._refresh(list(self._running.values()))
-            self._running[run] = {}
+    def begin(self, author: Author) -> None:
+        """Returns once the project, as it is now, can be brought back."""
+        self._look(rescan=[self._inside(e.target) for e in author.effects if _destroys_within(e, self.root)])
+        self.save()
+        with self._looking:
+            self._running.append(author)
 
-    def end(self, run: str) -> list[str]:
-        with self._turn:
-            changes = self._running.pop(run)
-            self._refresh([changes])
-            return sorted(path[1:] for path in changes)
+    def end(self, author: Author, beyond: list[str]) -> list[str]:
+        with self._looking:
+            self._look(ending=author)
+            self._running.remove(author)
+            stamps = [sighting.stamp for batch in self._unsaved for sighting in batch.values()]
+        if beyond:
+            self.history.note_beyond(author, beyond)
+        if len(stamps) < _SMALL_FILES and sum(tree.size_of(stamp or b"") for stamp in stamps) < _SMALL_BYTES:
+            self.save()
+        else:
+            os.eventfd_write(self._wake, 1)
+        return sorted(path[1:] for path in author.paths)
 
-    def _refresh(self, blamed: list[Changes]) -> None:
-        changes = self._tree.refresh()
+    def save(self) -> None:
+        with self.saving:
+            if not self.is_ready:
+                finish_undos(self.history)
+            self._look()
+            while self._unsaved:
+                self.history.save(self._unsaved[0])
+                del self._unsaved[0]
+            self.is_ready = True
+
+    @contextlib.contextmanager
+    def unattributed(self) -> Iterator[None]:
+        """Changes made meanwhile are not put down to any command that happens to be running."""
+        with self._looking:
+            running, self._running = self._running, []
+            try:
+                yield
+            finally:
+                if running:
+                    self._look()
+                self._running = running
+
+    def holds(self, path: str) -> bool:
+        if not within(path, self.root):
+            return False
+        inside = self._inside(path)
+        with self.saving:
+            self._look(rescan=[inside])
+            self.save()
+            seen = self.history.seen(inside)
+            if seen and seen.content is None:  # there may be room by now
+                self.history.save({inside: Sighting(seen.stamp, None, False)})
+                seen = self.history.seen(inside)
+        return seen is not None and seen.content is not None and seen.stamp == self.tree.get(inside)
+
+    def made(self, path: str) -> bool:
+        self.save()
+        return within(path, self.root) and self._was_made(path)
+
+    def _was_made(self, path: str) -> bool:
+        seen = self.history.seen(self._inside(path)) if self.is_ready else None
+        return seen is not None and bool(seen.made) and seen.stamp == self.tree.get(self._inside(path))
+
+    def _inside(self, path: str) -> str:
+        return path[len(self.root) :] if within(path, self.root) else ""
+
+    def _look(self, ending: Author | None = None, rescan: Iterable[str] = ()) -> None:
+        with self._looking:
+            changes = self.tree.refresh(rescan)
+            self._sort(changes)
+            if not self._is_listed:
+                self.history.differences(changes)
+                self._is_listed, self.first_total = True, len(changes)
+            if not changes:
+                return
+            batch = {path: self._sighting(path, stamp, ending) for path, stamp in changes.items()}
+            last = self._unsaved[-1] if len(self._unsaved) > 1 else None  # the first may be being saved
+            if last and all(last[path].author is batch[path].author for path in batch.keys() & last.keys()):
+                last |= batch
+            else:
+                self._unsaved.append(batch)
+
+    def _sort(self, changes: tree.Changes) -> None:
+        policy = self.policy
         for path, stamp in changes.items():
-            full = self.root + path
-            is_file = stamp and not stat.S_ISDIR(mode_of(stamp))
-            if is_file and (self.policy.is_secret(full) or self.policy.is_protected(full)):
+            is_file = stamp and not stat.S_ISDIR(tree.mode_of(stamp))
+            if is_file and (policy.is_secret(self.root + path) or policy.is_protected(self.root + path)):
                 self._sensitive.add(path)
             else:
                 self._sensitive.discard(path)
-        for run in blamed:
-            run.update(changes)
+
+    def _sighting(self, path: str, stamp: tree.Stamp | None, ending: Author | None) -> Sighting:
+        """A change goes to a command whose verdict foresaw it, or else to one that could have made it."""
+        if not self._running:
+            return Sighting(stamp, None, False)
+        full, now = self.root + path, time.time()
+        likely = sorted(self._running, key=lambda author: (author is ending, author.started), reverse=True)
+        foreseen = ((a, e) for a in likely for e in a.effects if within(full, e.target) or within(e.target, full))
+        author, effect = next(foreseen, (None, None))
+        possible = (a for a in likely if a.is_opaque or now - a.started < _SURELY_ITS_OWN)
+        if not (author := author or next(possible, None)):
+            return Sighting(stamp, None, False)
+        author.paths.add(path)
+        # What git puts in the working tree, as from a stash, is someone's earlier work.
+        is_from_git = effect is not None and effect.by.startswith("git ") and effect.by not in ("git init", "git clone")
+        return Sighting(stamp, author, not is_from_git and now - author.started < _PROBABLY_ITS_OWN)
+
+
+def _destroys_within(effect: Effect, root: str) -> bool:
+    return is_destructive(effect) and (within(effect.target, root) or within(root, effect.target))

@@ -8,7 +8,7 @@ import contextlib
 import os
 import stat
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sentineld import inotify
 
@@ -40,6 +40,18 @@ def mode_of(stamp: Stamp) -> int:
     return int.from_bytes(stamp[:4], "little")
 
 
+def size_of(stamp: Stamp) -> int:
+    return int.from_bytes(stamp[4:12], "little")
+
+
+def changed_at(stamp: Stamp) -> float:
+    return int.from_bytes(stamp[20:28], "little") / 1e9
+
+
+def inode_of(stamp: Stamp) -> bytes:
+    return stamp[28:]
+
+
 class Tree:
     def __init__(self, root: str, left_out: Callable[[str], bool]) -> None:
         self.root = root
@@ -52,6 +64,11 @@ class Tree:
         self._inotify: inotify.Inotify | None = None
         with contextlib.suppress(OSError):
             self._inotify = inotify.Inotify()
+
+    @property
+    def descriptors(self) -> list[int]:
+        """Readable when there is news."""
+        return [self._inotify.descriptor] if self._inotify else []
 
     def close(self) -> None:
         if self._inotify:
@@ -71,26 +88,29 @@ class Tree:
                 if path in self._folders:
                     waiting.append(path)
 
-    def refresh(self, rescan: str | None = None) -> Changes:
-        """`rescan` names a folder to list again whatever inotify says, which misses writes through mmap."""
-        folders, paths = set(self._unwatched), set[str]()
+    def refresh(self, rescan: Iterable[str] = ()) -> Changes:
+        """`rescan` names paths to look at whatever inotify says: it misses writes through mmap and other links."""
+        folders, paths, written, tops = set(self._unwatched), set[str](), set[str](), set(rescan)
         for event in self._inotify.drain() if self._inotify else ():
             if event.mask & inotify.OVERFLOW:
-                rescan = ""
+                tops.add("")
             elif (folder := self._folder_of.get(event.watch)) is None:
                 continue
             elif event.mask & inotify.IGNORED:
                 self._unwatch(folder)
                 folders.add(folder)
             elif event.name:
-                paths.add(f"{folder}/{event.name}")
+                (written if event.mask & inotify.MODIFY else paths).add(f"{folder}/{event.name}")
         if (status := self._lstat("")) is None or status.st_ino != self._root_inode:
-            self._root_inode, rescan = status.st_ino if status else 0, ""
+            self._root_inode = status.st_ino if status else 0
             self._unwatch("")
-        if rescan is not None:
-            folders |= {folder for folder in self._folders if f"{folder}/".startswith(f"{rescan}/")}
-            paths |= {rescan} - {""}
-        changes: Changes = {}
+            self._folders.setdefault("", {})
+            tops.add("")
+        for top in tops & self._folders.keys():
+            folders |= {top, *filter(self._folders.__contains__, self.beneath(top))}
+        paths |= written | tops - {""}
+        # Two writes within one tick of the clock leave the same stamp.
+        changes: Changes = {path: self.get(path) for path in written}
         waiting: list[str] = []
         for path in sorted(paths):
             if path.rpartition("/")[0] in self._folders:
@@ -146,14 +166,14 @@ class Tree:
             self._unwatched.discard(folder)
 
     def _watch(self, folder: str) -> None:
-        if folder in self._watch_of:
-            return
+        """Always asks again: after an overflow, the watch on record may be that of a folder since replaced."""
         self._unwatched.add(folder)
         with contextlib.suppress(OSError):
             if self._inotify:
                 watch = self._inotify.watch(self.root + folder, _EVENTS)
                 # A folder that was renamed keeps its watch, which now belongs to the new name.
                 self._watch_of.pop(self._folder_of.get(watch, "\0"), None)
+                self._unwatch(folder)
                 self._folder_of[watch], self._watch_of[folder] = folder, watch
                 self._unwatched.discard(folder)
 

@@ -56,7 +56,7 @@ class _Room:
         self.folder = services.folder / paths.name_for(project)
         self.folder.mkdir(exist_ok=True)
         self.cell = cell.Cell(str(_PROGRAM), self.folder / "keeper")
-        self.masks = Masks(self.folder / "masks")
+        self.masks = Masks(self.folder / "masks", watched=True)
         self.views: dict[object, tuple[int, int]] = {}
 
         def find_run(token: str, connection: socket.socket) -> Run | None:
@@ -96,7 +96,7 @@ class Bubblewrap:
             # A mount stays with the file that it was made on, so a file saved by rename needs a new view.
             key = (*mounts, *(_identity(mount) for mount in mounts), *sorted(plan.shown), *remote.items())
             if not (view := room.views.pop(key, None)):
-                view = room.cell.make_view(_arguments(mounts, room, plan, policy, remote))
+                view = room.cell.make_view(_arguments(mounts, room.masks, plan, policy) + _hosts(room, remote))
             room.views[key] = view
             if len(room.views) > _MOST_VIEWS:
                 for descriptor in room.views.pop(next(iter(room.views))):
@@ -137,6 +137,14 @@ class Bubblewrap:
                 if not within_any(path, emptied | plan.hidden | plan.sockets) and _identity(("", path)):
                     yield "socket", path
 
+    def apart(self, plan: Plan, policy: Policy, folder: Path, overlays: list[Mount]) -> list[str]:
+        """A bubblewrap command for a sandbox that shares nothing with the project's own."""
+        public = f"{os.path.realpath(self._services.folder)}/public"
+        mounts = [mount for mount in self._mounts(plan, policy, "") if mount[-1] != public]
+        mounts = sorted([*overlays, *mounts], key=lambda mount: len(mount[-1]))
+        isolation = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+        return [str(_PROGRAM), *isolation, *_arguments(mounts, Masks(folder), plan, policy), "--proc", "/proc"]
+
     def secrets_tried(self, run: Run) -> list[str]:
         return self._rooms[run.project].masks.opened_since(run.started)
 
@@ -163,28 +171,30 @@ def _stand_in_addresses(run: Run) -> dict[str, tuple[str, int]]:
     return found
 
 
-def _arguments(
-    mounts: list[Mount], room: _Room, plan: Plan, policy: Policy, remote: dict[str, tuple[str, int]]
-) -> list[str]:
+def _arguments(mounts: list[Mount], masks: Masks, plan: Plan, policy: Policy) -> list[str]:
     arguments = ["--ro-bind", "/", "/", "--bind", "/proc", "/proc", "--dev", "/dev"]
     for option, *rest in mounts:
         path = rest[-1]
         if option == "hide":
             shown = sorted(inner for inner in plan.shown | plan.writable if within(inner, path) and inner != path)
-            arguments += ["--ro-bind", room.masks.make(path, shown, list_names=path != policy.state), path]
-        elif option == "--tmpfs":
-            arguments += [option, path]
+            arguments += ["--ro-bind", masks.make(path, shown, list_names=path != policy.state), path]
+        elif option in ("--tmpfs", "--overlay-src"):
+            arguments += [option, *rest]
         elif option == "socket":
             arguments += ["--ro-bind", "/dev/null", path]
         else:
             is_device = option == "terminal" or (option == "--bind" and within(path, "/dev") and path != "/dev/shm")
             arguments += ["--dev-bind" if is_device else option, rest[0], path]
+    return arguments
+
+
+def _hosts(room: _Room, remote: dict[str, tuple[str, int]]) -> list[str]:
     if remote:
         names = "".join(f"{place.partition(':')[0]} {host}\n" for place, (host, _) in remote.items())
         file = room.folder / f"hosts-{hashlib.sha256(names.encode()).hexdigest()[:16]}"
         file.write_text(names + Path("/etc/hosts").read_text())
-        arguments += ["--ro-bind", str(file), os.path.realpath("/etc/hosts")]
-    return arguments
+        return ["--ro-bind", str(file), os.path.realpath("/etc/hosts")]
+    return []
 
 
 def _identity(mount: Mount) -> tuple[int, int] | None:

@@ -21,14 +21,14 @@ def without_logins(npmrc: Path) -> bytes:
 
 
 class Masks:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, watched: bool = False) -> None:
         self._folder = folder
         self._turn = threading.Lock()
         self._secret_of: dict[int, str] = {}
         self._opened: dict[str, float] = {}
         self._inotify: inotify.Inotify | None = None
         with contextlib.suppress(OSError):
-            self._inotify = inotify.Inotify()
+            self._inotify = inotify.Inotify() if watched else None
 
     def make(self, secret: str, shown: list[str], list_names: bool) -> str:
         """For a folder, `shown` are the paths in it that will be mounted over the stand-in."""

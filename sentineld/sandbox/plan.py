@@ -85,7 +85,7 @@ def make_plan(run: Run, lock: Lock | None, policy: Policy, sensitive: list[str],
     changes = [effect for effect in approved if effect.changes_files and effect.target]
     for effect in changes:
         _widen(plan, effect, scope, policy, run.is_opaque)
-    released = [effect.target for effect in changes if effect.how != "tree" and not effect.pattern]
+    released = [effect.target for effect in changes if effect.kind is Kind.DELETE or _names_one_path(effect)]
     plan.pinned = {path for path in plan.pinned if not within_any(path, released)}
     plan.read_only -= {
         p for p in plan.read_only if within_any(p, released) or (policy.is_protected(p) and _holds(p, released))
@@ -104,6 +104,10 @@ def make_plan(run: Run, lock: Lock | None, policy: Policy, sensitive: list[str],
     plan.hidden.add(policy.state)
     plan.writable -= plan.sockets
     return plan
+
+
+def _names_one_path(effect: Effect) -> bool:
+    return effect.how != "tree" and not effect.pattern
 
 
 def _holds(folder: str, paths: list[str]) -> bool:

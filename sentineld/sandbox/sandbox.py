@@ -43,7 +43,7 @@ class Stay:
 
 class Sandbox:
     def __init__(self, folder: Path, policy: Callable[[], Policy], secret_values: SecretValues) -> None:
-        self._folder, self._policy, self._secret_values = folder, policy, secret_values
+        self.folder, self._policy, self._secret_values = folder, policy, secret_values
         self._turn = threading.Lock()
         self._chosen: dict[str, Backend | None] = {}
         self.problems: dict[str, str] = {}
@@ -66,7 +66,7 @@ class Sandbox:
                 self.problems[name] = found
             else:
                 self.problems.pop(name, None)
-                return make(Services(self._folder, self.find_run))
+                return make(Services(self.folder, self.find_run))
         return None
 
     @property
@@ -103,7 +103,7 @@ class Sandbox:
 
     def _doors(self, run: Run) -> dict[str, str]:
         """How a command reaches the daemon, and how git reaches its remotes."""
-        public = self._folder / "public"
+        public = self.folder / "public"
         ssh = shlex.join([sys.executable, "-E", "-P", "-m", "sentinel_cli.thin.ssh"])
         doors = {protocol.INSIDE: str(public), "GIT_SSH_COMMAND": ssh, "GIT_SSH_VARIANT": "ssh"}
         if any(effect.kind is Kind.NETWORK and effect.by.startswith("git ") for effect in run.verdict.effects):

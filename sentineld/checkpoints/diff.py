@@ -1,0 +1,70 @@
+"""What a command changed, as a patch. A secret's content never appears in one."""
+
+import difflib
+import itertools
+import stat
+from collections.abc import Callable
+from typing import Any
+
+from sentineld.checkpoints.history import Change, Version
+from sentineld.checkpoints.project import Project
+
+_MOST_PATCHES = 500
+_MOST_LINES = 20_000
+
+
+def summary(change: Change) -> dict[str, Any]:
+    what = "created" if not change.old.mode else "deleted" if not change.new.mode else "changed"
+    is_folder = stat.S_ISDIR(change.new.mode or change.old.mode)
+    return {"path": change.path[1:] + "/" * is_folder, "change": what}
+
+
+def describe(
+    project: Project, changes: list[Change], patches: bool, redact: Callable[[str], str]
+) -> list[dict[str, Any]]:
+    described = [summary(change) for change in changes]
+    if not patches:
+        return described
+
+    def is_secret(path: str) -> bool:
+        return project.policy.is_secret(project.root + path)
+
+    # A secret stays one when it is copied or moved to a plain name.
+    present = (
+        project.history.seen(path[len(project.root) :])
+        for path in project.sensitive()
+        if project.policy.is_secret(path)
+    )
+    secrets = {seen.content for seen in present if seen}
+    secrets |= {version.content for change in changes if is_secret(change.path) for version in (change.old, change.new)}
+    secrets -= {b"", None}
+    shown = ((entry, change) for entry, change in zip(described, changes, strict=True) if "/.git/" not in change.path)
+    for entry, change in itertools.islice(shown, _MOST_PATCHES):
+        if is_secret(change.path) or secrets & {change.old.content, change.new.content}:
+            entry["patch"] = ["(a secret: its content is not shown)"]
+        else:
+            entry["patch"] = _patch(project, change, redact)
+    return described
+
+
+def _patch(project: Project, change: Change, redact: Callable[[str], str]) -> list[str]:
+    old, new = change.old, change.new
+    lines = (
+        [f"old mode {old.mode:o}", f"new mode {new.mode:o}"] if old.mode and new.mode and old.mode != new.mode else []
+    )
+    if old.content is None or new.content is None:
+        return [*lines, "(the store does not hold its content)"]
+    texts = [_lines(project, version, redact) for version in (old, new)]
+    if texts[0] is None or texts[1] is None:
+        return lines + ["(binary or very large)"] * (old.content != new.content)
+    names = [f"{side}{change.path}" if version.mode else "/dev/null" for side, version in (("a", old), ("b", new))]
+    patch = [line.rstrip("\n") for line in difflib.unified_diff(texts[0], texts[1], names[0], names[1])]
+    return lines + (patch or ["(only a secret value changed)"] * (old.content != new.content))
+
+
+def _lines(project: Project, version: Version, redact: Callable[[str], str]) -> list[str] | None:
+    first, *more = itertools.islice(itertools.chain(project.history.store.read(version.content or b""), [b""]), 3)
+    if any(more) or b"\0" in first or first.count(b"\n") > _MOST_LINES:
+        return None
+    *whole, last = redact(first.decode(errors="replace")).split("\n")
+    return [f"{line}\n" for line in whole] + [f"{last} \\ No newline at end of file"] * bool(last)

@@ -1,0 +1,233 @@
+"""One project's rows in the store: its files as last seen, and what each command changed."""
+
+import json
+import os
+import sqlite3
+import stat
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cord.effects import Effect
+from sentineld.checkpoints import tree
+from sentineld.checkpoints.store import CHUNK, Store
+
+_BATCH_FILES, _BATCH_BYTES = 4000, 32 << 20
+_DIFFERS = "(old_mode != new_mode OR old IS NOT new OR new ISNULL)"
+_RECORD = """
+INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    old_mode = iif(new_mode = excluded.old_mode AND new IS excluded.old, old_mode, excluded.old_mode),
+    old = iif(new_mode = excluded.old_mode AND new IS excluded.old, old, excluded.old),
+    new_mode = excluded.new_mode, new = excluded.new
+"""
+
+
+class Version(NamedTuple):
+    mode: int
+    """0 when the path does not exist."""
+    content: bytes | None
+    """None when the store does not hold it."""
+
+
+ABSENT = Version(0, b"")
+
+
+class Change(NamedTuple):
+    path: str
+    old: Version
+    new: Version
+
+
+class Seen(NamedTuple):
+    stamp: tree.Stamp
+    content: bytes | None
+    made: bool
+
+    @property
+    def version(self) -> Version:
+        return Version(tree.mode_of(self.stamp), self.content)
+
+
+class Command(NamedTuple):
+    number: int
+    id: str
+    time: float
+    text: str
+    beyond: list[str]
+    """What it did that undo cannot take back."""
+
+
+@dataclass(eq=False)
+class Author:
+    """A command that is running, and so may be behind a change."""
+
+    id: str
+    text: str
+    effects: list[Effect]
+    is_opaque: bool
+    started: float = field(default_factory=time.time)
+    paths: set[str] = field(default_factory=set)
+
+
+class Sighting(NamedTuple):
+    stamp: tree.Stamp | None
+    author: Author | None
+    makes: bool
+    """Whether a new file counts as the author's own making."""
+
+
+class History:
+    def __init__(self, store: Store, root: str, is_output: Callable[[str], bool]) -> None:
+        self.store, self.root, self._is_output = store, root, is_output
+        self.saved = 0
+        with store.transaction() as db:
+            upsert = "INSERT INTO projects (root, used) VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used"
+            self.project: int = db.execute(f"{upsert} RETURNING project", (os.fsencode(root), time.time())).fetchone()[
+                0
+            ]
+            store.in_use.add(self.project)
+
+    def seen(self, path: str) -> Seen | None:
+        with self.store.transaction() as db:
+            return self._seen(db, os.fsencode(path))
+
+    def _seen(self, db: sqlite3.Connection, path: bytes) -> Seen | None:
+        query = "SELECT stamp, content, made FROM files WHERE project = ? AND path = ?"
+        row = db.execute(query, (self.project, path)).fetchone()
+        return row and Seen(*row)
+
+    def differences(self, present: tree.Changes) -> None:
+        """Narrow a full listing to what changed while no daemon was watching."""
+        with self.store.transaction() as db:
+            for raw, stamp, held in db.execute(
+                "SELECT path, stamp, content NOTNULL FROM files WHERE project = ?", (self.project,)
+            ):
+                if present.setdefault(path := os.fsdecode(raw), None) == stamp and held:
+                    del present[path]
+
+    def save(self, sightings: dict[str, Sighting]) -> None:
+        """Store what is at these paths now, and credit each change to its author."""
+        # Removals come first, so that a move can be told from a making, and build output last.
+        waiting = sorted(sightings, key=lambda p: (bool(sightings[p].stamp), self._is_output(p), p), reverse=True)
+        moved: set[bytes | None] = set()
+        while waiting:
+            with self.store.transaction() as db:
+                self.store.measure_room()
+                numbers: dict[Author, int] = {}
+                files = size = 0
+                while waiting and files < _BATCH_FILES and size < _BATCH_BYTES:
+                    sighting = sightings[path := waiting.pop()]
+                    change = self._save_one(db, path, sighting, moved)
+                    files, size = files + 1, size + tree.size_of(sighting.stamp or b"")
+                    if change and (author := sighting.author):
+                        if author not in numbers:
+                            numbers[author] = self._add(db, author.id, author.text, author.started)
+                        db.execute(_RECORD, (numbers[author], os.fsencode(path), *change.old, *change.new))
+            self.saved += files
+
+    def _save_one(
+        self, db: sqlite3.Connection, path: str, sighting: Sighting, moved: set[bytes | None]
+    ) -> Change | None:
+        key = (self.project, os.fsencode(path))
+        before = self._seen(db, key[1])
+        old = before.version if before else ABSENT
+        if not sighting.stamp:
+            db.execute("DELETE FROM files WHERE project = ? AND path = ?", key)
+            if before and not before.made:
+                moved |= {old.content or None, tree.inode_of(before.stamp)}
+            return Change(path, old, ABSENT) if before else None
+        mode = tree.mode_of(sighting.stamp)
+        try:
+            new = Version(mode, self._content(path, sighting.stamp))
+        except _Stale:  # it has changed again, and that will be seen by itself
+            return Change(path, old, Version(mode, None))
+        same = new == old and (new.content is not None or (before and before.stamp == sighting.stamp))
+        if before:
+            made = before.made and (same or sighting.author is not None)
+        else:
+            made = sighting.makes and (new.content or tree.inode_of(sighting.stamp)) not in moved
+        db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (*key, sighting.stamp, new.content, made))
+        return None if same else Change(path, old, new)
+
+    def _content(self, path: str, stamp: tree.Stamp) -> bytes | None:
+        mode, size, store = tree.mode_of(stamp), tree.size_of(stamp), self.store
+        if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+            return b""
+        if not store.fits(size, is_output := self._is_output(path)):
+            if not is_output:
+                store.prune(size)
+            if is_output or not store.fits(size, False):
+                return None
+        try:
+            if stat.S_ISLNK(mode):
+                return store.put(os.readlink(os.fsencode(self.root + path)))
+            file = os.open(self.root + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except PermissionError:
+            return None
+        except OSError:
+            raise _Stale from None
+        try:
+            content = b"".join(store.put(os.read(file, min(CHUNK, size - at))) for at in range(0, size, CHUNK))
+            # The same inode that was listed, so no symlink swapped in on the way can lead out of the project.
+            if tree.stamp(os.fstat(file)) != stamp:
+                raise _Stale
+        except OSError:
+            raise _Stale from None
+        finally:
+            os.close(file)
+        return content
+
+    def _add(self, db: sqlite3.Connection, command_id: str, text: str, when: float) -> int:
+        insert = "INSERT INTO commands (id, project, time, text) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET id = id"
+        row = db.execute(f"{insert} RETURNING command", (command_id, self.project, when, text)).fetchone()
+        db.execute("UPDATE projects SET used = ? WHERE project = ?", (time.time(), self.project))
+        return int(row[0])
+
+    def note_beyond(self, author: Author, beyond: list[str]) -> None:
+        with self.store.transaction() as db:
+            number = self._add(db, author.id, author.text, author.started)
+            db.execute("UPDATE commands SET beyond = ? WHERE command = ?", (json.dumps(beyond), number))
+
+    def commands(self, unfinished_only: bool = False) -> list[Command]:
+        """The latest first."""
+        query = "SELECT command, id, time, text, beyond FROM commands WHERE project = ? AND unfinished >= ?"
+        with self.store.transaction() as db:
+            rows = db.execute(f"{query} ORDER BY command DESC", (self.project, unfinished_only)).fetchall()
+        return [Command(number, name, when, text, json.loads(beyond)) for number, name, when, text, beyond in rows]
+
+    def changed_files(self, command: Command) -> bool:
+        """Git's index does not count: git rewrites it even when it only looks."""
+        query = f"SELECT 1 FROM changes WHERE command = ? AND {_DIFFERS} AND path != CAST('/.git/index' AS BLOB)"
+        with self.store.transaction() as db:
+            return db.execute(query, (command.number,)).fetchone() is not None
+
+    def changes(self, command: Command) -> Iterator[tuple[Change, Seen | None]]:
+        """Each with what is at its path now."""
+        query = f"""SELECT changes.path, old_mode, old, new_mode, new, stamp, content, made FROM changes
+            LEFT JOIN files ON files.project = ? AND files.path = changes.path
+            WHERE command = ? AND {_DIFFERS}"""
+        with self.store.transaction() as db:
+            rows = db.execute(query, (self.project, command.number)).fetchall()
+        for path, old_mode, old, new_mode, new, stamp, content, made in rows:
+            change = Change(os.fsdecode(path), Version(old_mode, old), Version(new_mode, new))
+            yield change, stamp and Seen(stamp, content, made)
+
+    def begin_undo(self, undo_id: str, text: str, changes: Iterable[Change]) -> int:
+        """Write down what an undo is about to do, so that it can be finished after a crash, and undone in turn."""
+        with self.store.transaction() as db:
+            number = self._add(db, undo_id, text, time.time())
+            db.execute("UPDATE commands SET unfinished = 1 WHERE command = ?", (number,))
+            rows = ((number, os.fsencode(change.path), *change.old, *change.new) for change in changes)
+            db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", rows)
+        return number
+
+    def end_undo(self, number: int, left_alone: Iterable[str]) -> None:
+        with self.store.transaction() as db:
+            rows = [(number, os.fsencode(path)) for path in left_alone]
+            db.executemany("DELETE FROM changes WHERE command = ? AND path = ?", rows)
+            db.execute("UPDATE commands SET unfinished = 0 WHERE command = ?", (number,))
+
+
+class _Stale(Exception):
+    pass

@@ -1,0 +1,160 @@
+"""Carries out an undo.
+
+- Every path is reached from the project's root without following a symlink.
+- A file is replaced or removed only if it is still the one that the plan saw.
+- Running the same steps again, after a crash, finishes the job.
+"""
+
+import contextlib
+import errno
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator, Mapping
+
+from sentineld.checkpoints import store, tree
+from sentineld.checkpoints.history import Change, History, Version
+
+_DRAFT = ".sentinel-undo"
+_FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+def finish_undos(history: History) -> None:
+    for command in history.commands(unfinished_only=True):
+        steps = sorted(change for change, _ in history.changes(command))
+        history.end_undo(command.number, Restorer(history, {}).apply(steps))
+
+
+class Restorer:
+    def __init__(
+        self, history: History, stamps: Mapping[str, tree.Stamp], is_cache: Callable[[str], bool] = lambda path: False
+    ) -> None:
+        self._root, self._store, self._stamps, self._is_cache = history.root, history.store, stamps, is_cache
+        self._modes: dict[str, int] = {}
+        """The mode that each folder should end with, where that would have been in the way."""
+        self._failed: dict[str, str] = {}
+
+    def apply(self, steps: list[Change]) -> dict[str, str]:
+        """Returns the paths that were left alone, and why."""
+        os.makedirs(self._root, exist_ok=True)
+        changes_kind = [step for step in steps if stat.S_IFMT(step.old.mode) != stat.S_IFMT(step.new.mode)]
+        self._each([step for step in reversed(changes_kind) if step.old.mode], self._remove)
+        self._each([step for step in steps if stat.S_ISDIR(step.new.mode)], self._make_folder)
+        files = [step for step in steps if step.new.mode and not stat.S_ISDIR(step.new.mode)]
+        self._each(sorted(files, key=_parent), self._make_file)
+        for path, mode in sorted(self._modes.items(), reverse=True):
+            with contextlib.suppress(OSError), self._opened(path) as folder:
+                os.chmod(f"/proc/self/fd/{folder}", stat.S_IMODE(mode))
+        return self._failed
+
+    def _each(self, steps: list[Change], act: Callable[[int, str, Change], None]) -> None:
+        for parent, group in itertools.groupby(steps, _parent):
+            waiting = [step for step in group if step.path not in self._failed]
+            try:
+                with self._opened(parent) as folder:
+                    for step in waiting:
+                        try:
+                            act(folder, step.path[len(parent) + 1 :], step)
+                        except OSError as error:
+                            self._failed[step.path] = _why(error)
+            except OSError:
+                self._failed |= {step.path: "has lost its folder" for step in waiting if step.new.mode}
+
+    @contextlib.contextmanager
+    def _opened(self, path: str) -> Iterator[int]:
+        folder, walked = os.open(self._root, _FOLDER), ""
+        try:
+            for name in path.split("/")[1:]:
+                inner = os.open(name, _FOLDER, dir_fd=folder)
+                os.close(folder)
+                folder, walked = inner, f"{walked}/{name}"
+                if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
+                    self._modes.setdefault(walked, mode)
+                    os.chmod(f"/proc/self/fd/{folder}", stat.S_IMODE(mode) | 0o700)
+            yield folder
+        finally:
+            os.close(folder)
+
+    def _present(self, folder: int, name: str, step: Change) -> Version | None:
+        try:
+            status = os.lstat(name, dir_fd=folder)
+        except FileNotFoundError:
+            return None
+        if tree.stamp(status) == self._stamps.get(step.path):
+            return step.old
+        if stat.S_ISLNK(status.st_mode):
+            return Version(status.st_mode, store.digest(os.readlink(os.fsencode(name), dir_fd=folder)))
+        if not stat.S_ISREG(status.st_mode):
+            return Version(status.st_mode, b"")
+        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+            return Version(status.st_mode, b"".join(map(store.digest, iter(lambda: file.read(store.CHUNK), b""))))
+
+    def _remove(self, folder: int, name: str, step: Change) -> None:
+        present = self._present(folder, name, step)
+        if present is None or stat.S_IFMT(present.mode) == stat.S_IFMT(step.new.mode):
+            return
+        if stat.S_ISDIR(step.old.mode):
+            with self._opened(step.path) as inner:
+                left = os.listdir(f"/proc/self/fd/{inner}")
+                if all(self._is_cache(f"{step.path}/{entry}") for entry in left):
+                    for entry in left:
+                        shutil.rmtree(entry, dir_fd=inner)
+            os.rmdir(name, dir_fd=folder)
+        elif present == step.old:
+            os.unlink(name, dir_fd=folder)
+        else:
+            raise FileExistsError
+
+    def _make_folder(self, folder: int, name: str, step: Change) -> None:
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(name, 0o700, dir_fd=folder)
+        self._modes[step.path] = step.new.mode
+
+    def _make_file(self, folder: int, name: str, step: Change) -> None:
+        if not step.old.mode:
+            with contextlib.suppress(FileExistsError):
+                return self._create(folder, name, step.new)
+        present = self._present(folder, name, step)
+        # A file gets its mode last, so one with no permissions at all is ours, cut short by a crash.
+        if present not in (None, step.old, step.new) and not (present and present.mode == stat.S_IFREG):
+            raise FileExistsError
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(_DRAFT, dir_fd=folder)
+        if present != step.new:
+            self._create(folder, _DRAFT, step.new)
+            os.rename(_DRAFT, name, src_dir_fd=folder, dst_dir_fd=folder)
+        return None
+
+    def _create(self, folder: int, name: str, version: Version) -> None:
+        chunks = self._store.read(version.content or b"")
+        if stat.S_ISLNK(version.mode):
+            os.symlink(b"".join(chunks), name, dir_fd=folder)
+        elif stat.S_ISREG(version.mode):
+            file = os.open(name, _CREATE, 0, dir_fd=folder)
+            try:
+                for chunk in chunks:
+                    if os.write(file, chunk) < len(chunk):
+                        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                os.fchmod(file, stat.S_IMODE(version.mode))
+            except BaseException:
+                os.unlink(name, dir_fd=folder)
+                raise
+            finally:
+                os.close(file)
+        elif stat.S_ISFIFO(version.mode):
+            os.mkfifo(name, dir_fd=folder)
+            os.chmod(name, stat.S_IMODE(version.mode), dir_fd=folder)
+
+
+def _parent(step: Change) -> str:
+    return step.path.rpartition("/")[0]
+
+
+def _why(error: OSError) -> str:
+    if error.errno == errno.ENOTEMPTY:
+        return "holds files that were added afterwards"
+    return (
+        "was changed afterwards" if isinstance(error, FileExistsError) else f"could not be restored: {error.strerror}"
+    )

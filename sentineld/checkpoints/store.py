@@ -1,0 +1,177 @@
+"""The checkpoint store: one SQLite database for all projects.
+
+- Content is kept in compressed chunks, each once. A file's content is named by its chunks' digests in a row.
+- `files` is each project as last seen. `changes` is what each command did, with both sides.
+- Nothing is added unless it fits under the cap and above the floor of free space.
+"""
+
+import contextlib
+import hashlib
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import zstandard
+
+from cord.schema import Table
+from sentineld import paths
+from sentineld.errors import SentinelError
+
+CHUNK = 1 << 20
+_DIGEST = 20
+_VERSION = 1
+_MEGABYTE = 1 << 20
+_SCHEMA = f"""
+PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE chunks (digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+CREATE TABLE projects (project INTEGER PRIMARY KEY, root BLOB NOT NULL UNIQUE, used REAL NOT NULL);
+CREATE TABLE files (
+    project INTEGER, path BLOB, stamp BLOB NOT NULL, content BLOB, made INTEGER NOT NULL, PRIMARY KEY (project, path)
+) WITHOUT ROWID;
+CREATE TABLE commands (
+    command INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, project INTEGER NOT NULL, time REAL NOT NULL,
+    text TEXT NOT NULL, beyond TEXT NOT NULL DEFAULT '[]', unfinished INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE changes (
+    command INTEGER, path BLOB, old_mode INTEGER NOT NULL, old BLOB, new_mode INTEGER NOT NULL, new BLOB,
+    PRIMARY KEY (command, path)
+) WITHOUT ROWID;
+PRAGMA user_version = {_VERSION};
+COMMIT;
+"""
+
+
+def database_file() -> str:
+    return str(paths.state() / "checkpoints.sqlite")
+
+
+def digest(chunk: bytes) -> bytes:
+    return hashlib.sha256(chunk).digest()[:_DIGEST]
+
+
+def digests(content: bytes) -> list[bytes]:
+    return [content[at : at + _DIGEST] for at in range(0, len(content), _DIGEST)]
+
+
+class Store:
+    def __init__(self, limits: Callable[[], Table]) -> None:
+        self._limits = limits
+        self._turn = threading.RLock()
+        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._room = 0
+        self._hopeless_until = 0.0
+        self.in_use: set[int] = set()
+        """The projects that are open, whose present files must stay."""
+        with self._explained():
+            self._db = sqlite3.connect(database_file(), check_same_thread=False)
+            version = self._number("PRAGMA user_version")
+            if version > _VERSION:
+                raise SentinelError(f"{database_file()} is from a later Sentinel. Upgrade, or move that file away.")
+            if not version:
+                self._db.executescript(_SCHEMA)
+            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576;")
+            self._swept = self.used
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, zstandard.ZstdError) as error:
+            raise SentinelError(
+                f"The checkpoint store failed: {error}. Make room on its disk, or if it is damaged, stop the daemon "
+                f"and move {database_file()} away."
+            ) from error
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._turn, self._explained(), self._db:
+            yield self._db
+
+    def _number(self, query: str) -> int:
+        return int(self._db.execute(query).fetchone()[0] or 0)
+
+    @property
+    def used(self) -> int:
+        with self._turn:
+            return (self._number("PRAGMA page_count") - self._number("PRAGMA freelist_count")) * 8192
+
+    @property
+    def cap(self) -> int:
+        return int(self._limits()["most_megabytes"] * _MEGABYTE)
+
+    def put(self, chunk: bytes) -> bytes:
+        name = digest(chunk)
+        # Small chunks are cheaper to compress again than to look up first.
+        if len(chunk) < 16384 or not self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (name,)).fetchone():
+            self._db.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?)", (name, self._compressor.compress(chunk)))
+        return name
+
+    def read(self, content: bytes) -> Iterator[bytes]:
+        for name in digests(content):
+            with self._turn, self._explained():
+                row = self._db.execute("SELECT data FROM chunks WHERE digest = ?", (name,)).fetchone()
+                chunk = self._decompressor.decompress(row[0]) if row else b""
+            if digest(chunk) != name:
+                raise SentinelError(f"Part of a file is missing from {database_file()}, or damaged there.")
+            yield chunk
+
+    def measure_room(self) -> None:
+        disk = os.statvfs(paths.state())
+        above_floor = disk.f_bavail * disk.f_frsize - int(self._limits()["least_free_megabytes"] * _MEGABYTE)
+        self._room = min(self.cap - self.used, above_floor)
+
+    def fits(self, size: int, is_output: bool) -> bool:
+        """Reserves the room. Build output is taken only while the store is under half full."""
+        size += 256
+        wanted = size + self.cap // 2 * is_output
+        if size > min(self._limits()["largest_file_megabytes"] * _MEGABYTE, self.cap):
+            return False
+        if self._room < wanted:
+            self.measure_room()  # compression and duplicates left more than was reserved
+        fits = self._room >= size and (not is_output or self._room >= wanted or self.used + size < self.cap // 2)
+        self._room -= size * fits
+        return fits
+
+    def prune(self, size: int = 0) -> None:
+        """Drop what nothing refers to, and then the oldest history until `size` fits. The latest command stays."""
+        if size > self._limits()["largest_file_megabytes"] * _MEGABYTE or time.monotonic() < self._hopeless_until:
+            return
+        self._sweep()
+        while self._room < size + self.cap // 20 and self._drop_oldest():
+            self._sweep()
+        if self._room < size:
+            self._hopeless_until = time.monotonic() + 30
+
+    def tidy(self) -> None:
+        """Edits made outside any command leave content that nothing refers to."""
+        if self.used > 2 * self._swept + 64 * _MEGABYTE:
+            with self.transaction():
+                self._sweep()
+
+    def _drop_oldest(self) -> bool:
+        db = self._db
+        commands = db.execute("SELECT command, time FROM commands WHERE NOT unfinished ORDER BY command").fetchall()[
+            :-1
+        ]
+        oldest = commands[: len(commands) // 8 + 1]
+        for project, used in db.execute("SELECT project, used FROM projects ORDER BY used").fetchall():
+            is_older = project not in self.in_use and (not oldest or used < oldest[-1][1])
+            if is_older and db.execute("DELETE FROM files WHERE project = ?", (project,)).rowcount:
+                return True
+        for table in ("changes", "commands"):
+            db.executemany(f"DELETE FROM {table} WHERE command = ?", [row[:1] for row in oldest])
+        return bool(oldest)
+
+    def _sweep(self) -> None:
+        db = self._db
+        everything = "SELECT content FROM files UNION ALL SELECT old FROM changes UNION ALL SELECT new FROM changes"
+        live = {name for (content,) in db.execute(everything) if content for name in digests(content)}
+        dead = [row for row in db.execute("SELECT digest FROM chunks") if row[0] not in live]
+        db.executemany("DELETE FROM chunks WHERE digest = ?", dead)
+        db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
+        self._swept = self.used
+        self.measure_room()
