@@ -43,6 +43,8 @@ class Analysis:
         """For each word that a glob produced, that glob."""
         self.settings: dict[str, str] = {}
         """Git configuration that the command itself set."""
+        self.messages: list[tuple[str, str]] = []
+        """Who says what, to a person or an agent."""
         self.script_depth = 0
         self._steps = 0
 

@@ -79,6 +79,10 @@ class Call:
             how = "destroy" if activity == "destroy" else "change"
             self.add(Kind.REMOTE, self.spelling, how, "" if how == "destroy" else activity)
 
+    def says(self, text: str) -> None:
+        """Text that a person or an agent will take as a message, as against code or a pattern."""
+        self.analysis.messages.append((self.name, text))
+
     def chdir(self, folder: str) -> None:
         path, pattern = self.locate(folder)
         self.state = self.state._replace(cwd=posixpath.join(path, UNKNOWN) if pattern else path)

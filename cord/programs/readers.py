@@ -2,10 +2,29 @@
 
 from collections.abc import Callable
 
-from cord.programs import environment, files, find, git, git_remote, git_worktree, processes, scripts, web, wrappers
+from cord import inline
+from cord.programs import (
+    environment,
+    files,
+    find,
+    git,
+    git_remote,
+    git_worktree,
+    processes,
+    scripts,
+    services,
+    system,
+    tools,
+    web,
+    wrappers,
+)
 from cord.programs.call import Call
 
 READERS: dict[str, Callable[[Call], None]] = {
+    **inline.READERS,
+    **services.READERS,
+    **system.READERS,
+    **tools.READERS,
     "awk": scripts.awk,
     "cat": files.cat,
     "chmod": files.chmod,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from cord.effects import Kind
 from cord.programs.call import Call
+from cord.programs.elsewhere import elsewhere
 from cord.shell.text import SECRET, UNKNOWN, known
 
 _POSITION = re.compile(r"@(-?\d*)(:?)(-?\d*)")
@@ -58,6 +59,11 @@ def _filter(call: Call, paths: list[str]) -> None:
         call.prints(call.stdin)
 
 
+def _run_elsewhere(call: Call, argv: list[str], shared: bool) -> None:
+    with elsewhere(call, shared):
+        call.run(argv)
+
+
 def _fetch(call: Call, address: str) -> None:
     call.connect(address)
 
@@ -75,9 +81,9 @@ def _send(call: Call, address: str) -> None:
 
 
 def _uses(call: Call, what: str) -> None:
-    """A credential or a host that the program needs. An approval grants it; alone it raises no question."""
-    if what.startswith("~"):
-        if call.exists(path := call.analysis.policy.home + what[1:]):
+    """A credential, a socket or a host that the program needs. An approval grants it; alone it raises no question."""
+    if what.startswith(("~", "/")):
+        if call.exists(path := re.sub("^~", call.analysis.policy.home, what)):
             call.add(Kind.SECRET, call.locate(path).path, "uses")
     else:
         call.add(Kind.SECRET if what.startswith("$") else Kind.NETWORK, what, "uses")
@@ -102,11 +108,14 @@ ITEM_VERBS: dict[str, Callable[[Call, str], None]] = {
     "fetch": _fetch,
     "send": _send,
     "script": Call.script,
+    "says": Call.says,
 }
 LIST_VERBS: dict[str, Callable[[Call, list[str]], None]] = {
     "run": Call.run,
     "shell": lambda call, words: call.script(" ".join(words)),
     "filter": _filter,
+    "run-in-container": lambda call, argv: _run_elsewhere(call, argv, shared=False),
+    "run-on-server": lambda call, argv: _run_elsewhere(call, argv, shared=True),
 }
 NAMING_VERBS: dict[str, Callable[[Call, str], None]] = {
     "opaque": lambda call, _: call.opaque(),

@@ -109,7 +109,9 @@ class History:
     def save(self, sightings: dict[str, Sighting]) -> None:
         """Store what is at these paths now, and credit each change to its author."""
         # Removals come first, so that a move can be told from a making, and build output last.
-        waiting = sorted(sightings, key=lambda p: (bool(sightings[p].stamp), self._is_output(p), p), reverse=True)
+        waiting = sorted(((bool(s.stamp), self._is_output(path), path) for path, s in sightings.items()), reverse=True)
+        with self.store.transaction() as db:
+            is_first = not db.execute("SELECT 1 FROM files WHERE project = ?", (self.project,)).fetchone()
         moved: set[bytes | None] = set()
         while waiting:
             with self.store.transaction() as db:
@@ -117,8 +119,9 @@ class History:
                 numbers: dict[Author, int] = {}
                 files = size = 0
                 while waiting and files < _BATCH_FILES and size < _BATCH_BYTES:
-                    sighting = sightings[path := waiting.pop()]
-                    change = self._save_one(db, path, sighting, moved)
+                    _, is_output, path = waiting.pop()
+                    sighting, before = sightings[path], None if is_first else self._seen(db, os.fsencode(path))
+                    change = self._save_one(db, path, sighting, before, is_output, moved)
                     files, size = files + 1, size + tree.size_of(sighting.stamp or b"")
                     if change and (author := sighting.author):
                         if author not in numbers:
@@ -127,10 +130,15 @@ class History:
             self.saved += files
 
     def _save_one(
-        self, db: sqlite3.Connection, path: str, sighting: Sighting, moved: set[bytes | None]
+        self,
+        db: sqlite3.Connection,
+        path: str,
+        sighting: Sighting,
+        before: Seen | None,
+        is_output: bool,
+        moved: set[bytes | None],
     ) -> Change | None:
         key = (self.project, os.fsencode(path))
-        before = self._seen(db, key[1])
         old = before.version if before else ABSENT
         if not sighting.stamp:
             db.execute("DELETE FROM files WHERE project = ? AND path = ?", key)
@@ -139,7 +147,7 @@ class History:
             return Change(path, old, ABSENT) if before else None
         mode = tree.mode_of(sighting.stamp)
         try:
-            new = Version(mode, self._content(path, sighting.stamp))
+            new = Version(mode, self._content(path, sighting.stamp, is_output))
         except _Stale:  # it has changed again, and that will be seen by itself
             return Change(path, old, Version(mode, None))
         same = new == old and (new.content is not None or (before and before.stamp == sighting.stamp))
@@ -150,11 +158,11 @@ class History:
         db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (*key, sighting.stamp, new.content, made))
         return None if same else Change(path, old, new)
 
-    def _content(self, path: str, stamp: tree.Stamp) -> bytes | None:
+    def _content(self, path: str, stamp: tree.Stamp, is_output: bool) -> bytes | None:
         mode, size, store = tree.mode_of(stamp), tree.size_of(stamp), self.store
         if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             return b""
-        if not store.fits(size, is_output := self._is_output(path)):
+        if not store.fits(size, is_output):
             if not is_output:
                 store.prune(size)
             if is_output or not store.fits(size, False):
@@ -168,9 +176,11 @@ class History:
         except OSError:
             raise _Stale from None
         try:
-            content = b"".join(store.put(os.read(file, min(CHUNK, size - at))) for at in range(0, size, CHUNK))
+            content = b""
+            while size > 0 and (chunk := os.read(file, min(CHUNK, size))):
+                content, size = content + store.put(chunk), size - len(chunk)
             # The same inode that was listed, so no symlink swapped in on the way can lead out of the project.
-            if tree.stamp(os.fstat(file)) != stamp:
+            if size or tree.stamp(os.fstat(file)) != stamp:
                 raise _Stale
         except OSError:
             raise _Stale from None

@@ -7,16 +7,19 @@
 
 import contextlib
 import errno
+import functools
 import itertools
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from sentineld.checkpoints import store, tree
 from sentineld.checkpoints.history import Change, History, Version
 
 _DRAFT = ".sentinel-undo"
+_SHARE, _WORKERS = 100, 2
 _FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
@@ -43,11 +46,24 @@ class Restorer:
         self._each([step for step in reversed(changes_kind) if step.old.mode], self._remove)
         self._each([step for step in steps if stat.S_ISDIR(step.new.mode)], self._make_folder)
         files = [step for step in steps if step.new.mode and not stat.S_ISDIR(step.new.mode)]
-        self._each(sorted(files, key=_parent), self._make_file)
+        files.sort(key=_parent)
+        # Most of the time is the kernel's, and that much runs in parallel. Whole folders go to each worker.
+        shares: list[list[Change]] = [[]]
+        for _, group in itertools.groupby(files, _parent):
+            shares += [[]] * (len(shares[-1]) >= _SHARE)
+            shares[-1] += group
+        with ThreadPoolExecutor(_WORKERS) as workers:
+            list(workers.map(self._make_files, shares))
         for path, mode in sorted(self._modes.items(), reverse=True):
             with contextlib.suppress(OSError), self._opened(path) as folder:
                 os.chmod(f"/proc/self/fd/{folder}", stat.S_IMODE(mode))
         return self._failed
+
+    def _make_files(self, steps: list[Change]) -> None:
+        for start in range(0, len(steps), _SHARE):
+            some = steps[start : start + _SHARE]
+            fetched = self._store.read_small(step.new.content or b"" for step in some)
+            self._each(some, functools.partial(self._make_file, fetched))
 
     def _each(self, steps: list[Change], act: Callable[[int, str, Change], None]) -> None:
         for parent, group in itertools.groupby(steps, _parent):
@@ -112,10 +128,14 @@ class Restorer:
             os.mkdir(name, 0o700, dir_fd=folder)
         self._modes[step.path] = step.new.mode
 
-    def _make_file(self, folder: int, name: str, step: Change) -> None:
+    def _make_file(self, fetched: dict[bytes, bytes], folder: int, name: str, step: Change) -> None:
+        content = step.new.content or b""
+        chunks = [fetched[content]] if content in fetched else self._store.read(content)
         if not step.old.mode:
-            with contextlib.suppress(FileExistsError):
-                return self._create(folder, name, step.new)
+            try:
+                return _create(folder, name, step.new.mode, chunks)
+            except FileExistsError:
+                pass
         present = self._present(folder, name, step)
         # A file gets its mode last, so one with no permissions at all is ours, cut short by a crash.
         if present not in (None, step.old, step.new) and not (present and present.mode == stat.S_IFREG):
@@ -123,29 +143,29 @@ class Restorer:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(_DRAFT, dir_fd=folder)
         if present != step.new:
-            self._create(folder, _DRAFT, step.new)
+            _create(folder, _DRAFT, step.new.mode, chunks)
             os.rename(_DRAFT, name, src_dir_fd=folder, dst_dir_fd=folder)
         return None
 
-    def _create(self, folder: int, name: str, version: Version) -> None:
-        chunks = self._store.read(version.content or b"")
-        if stat.S_ISLNK(version.mode):
-            os.symlink(b"".join(chunks), name, dir_fd=folder)
-        elif stat.S_ISREG(version.mode):
-            file = os.open(name, _CREATE, 0, dir_fd=folder)
-            try:
-                for chunk in chunks:
-                    if os.write(file, chunk) < len(chunk):
-                        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-                os.fchmod(file, stat.S_IMODE(version.mode))
-            except BaseException:
-                os.unlink(name, dir_fd=folder)
-                raise
-            finally:
-                os.close(file)
-        elif stat.S_ISFIFO(version.mode):
-            os.mkfifo(name, dir_fd=folder)
-            os.chmod(name, stat.S_IMODE(version.mode), dir_fd=folder)
+
+def _create(folder: int, name: str, mode: int, chunks: Iterable[bytes]) -> None:
+    if stat.S_ISLNK(mode):
+        os.symlink(b"".join(chunks), name, dir_fd=folder)
+    elif stat.S_ISREG(mode):
+        file = os.open(name, _CREATE, 0, dir_fd=folder)
+        try:
+            for chunk in chunks:
+                if os.write(file, chunk) < len(chunk):
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.fchmod(file, stat.S_IMODE(mode))
+        except BaseException:
+            os.unlink(name, dir_fd=folder)
+            raise
+        finally:
+            os.close(file)
+    elif stat.S_ISFIFO(mode):
+        os.mkfifo(name, dir_fd=folder)
+        os.chmod(name, stat.S_IMODE(mode), dir_fd=folder)
 
 
 def _parent(step: Change) -> str:

@@ -11,7 +11,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import zstandard
 
@@ -23,6 +24,7 @@ CHUNK = 1 << 20
 _DIGEST = 20
 _VERSION = 1
 _MEGABYTE = 1 << 20
+_ADD_CHUNK = "INSERT OR IGNORE INTO chunks VALUES (?, ?)"
 _SCHEMA = f"""
 PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;
 BEGIN;
@@ -62,6 +64,10 @@ class Store:
         self._turn = threading.RLock()
         self._compressor = zstandard.ZstdCompressor(level=1)
         self._decompressor = zstandard.ZstdDecompressor()
+        self._waiting: dict[bytes, bytes] = {}
+        self._waiting_bytes = 0
+        self._worker = ThreadPoolExecutor(1, "compressor")
+        self._compressing: Future[list[tuple[bytes, bytes]]] | None = None
         self._room = 0
         self._hopeless_until = 0.0
         self.in_use: set[int] = set()
@@ -73,7 +79,9 @@ class Store:
                 raise SentinelError(f"{database_file()} is from a later Sentinel. Upgrade, or move that file away.")
             if not version:
                 self._db.executescript(_SCHEMA)
-            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 1048576;")
+            self._db.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA cache_size = -8000; PRAGMA journal_size_limit = 1048576;"
+            )
             self._swept = self.used
 
     @contextlib.contextmanager
@@ -90,6 +98,7 @@ class Store:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._turn, self._explained(), self._db:
             yield self._db
+            self._flush()
 
     def _number(self, query: str) -> int:
         return int(self._db.execute(query).fetchone()[0] or 0)
@@ -104,11 +113,36 @@ class Store:
         return int(self._limits()["most_megabytes"] * _MEGABYTE)
 
     def put(self, chunk: bytes) -> bytes:
+        """Within a transaction. `chunk` is not empty."""
         name = digest(chunk)
         # Small chunks are cheaper to compress again than to look up first.
         if len(chunk) < 16384 or not self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (name,)).fetchone():
-            self._db.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?)", (name, self._compressor.compress(chunk)))
+            self._waiting[name] = chunk
+            self._waiting_bytes += len(chunk)
+            if self._waiting_bytes > 4 * CHUNK:
+                self._hand_over()
         return name
+
+    def _hand_over(self) -> None:
+        """Compress a batch on another core, while this one goes on reading files."""
+        self._collect()
+        batch, self._waiting, self._waiting_bytes = self._waiting, {}, 0
+        self._compressing = self._worker.submit(self._compressed, batch)
+
+    def _compressed(self, batch: dict[bytes, bytes]) -> list[tuple[bytes, bytes]]:
+        packed = self._compressor.multi_compress_to_buffer(list(batch.values()))  # lets go of the GIL just once
+        return [(name, packed[index].tobytes()) for index, name in enumerate(batch)]
+
+    def _collect(self) -> None:
+        if compressing := self._compressing:
+            self._compressing = None
+            self._db.executemany(_ADD_CHUNK, compressing.result())
+
+    def _flush(self) -> None:
+        self._collect()
+        if self._waiting:
+            self._db.executemany(_ADD_CHUNK, self._compressed(self._waiting))
+            self._waiting, self._waiting_bytes = {}, 0
 
     def read(self, content: bytes) -> Iterator[bytes]:
         for name in digests(content):
@@ -119,7 +153,22 @@ class Store:
                 raise SentinelError(f"Part of a file is missing from {database_file()}, or damaged there.")
             yield chunk
 
+    def read_small(self, contents: Iterable[bytes]) -> dict[bytes, bytes]:
+        """Those of `contents` that are one small chunk, fetched together. Call it with at most a few hundred."""
+        names = [content for content in contents if len(content) == _DIGEST]
+        query = (
+            f"SELECT digest, data FROM chunks WHERE digest IN ({','.join('?' * len(names))}) AND length(data) < 32768"
+        )
+        with self._turn, self._explained():
+            rows = self._db.execute(query, names).fetchall()
+            if not rows:
+                return {}
+            chunks = self._decompressor.multi_decompress_to_buffer([data for _, data in rows])
+        found = {name: chunks[index].tobytes() for index, (name, _) in enumerate(rows)}
+        return {name: chunk for name, chunk in found.items() if digest(chunk) == name}
+
     def measure_room(self) -> None:
+        self._flush()
         disk = os.statvfs(paths.state())
         above_floor = disk.f_bavail * disk.f_frsize - int(self._limits()["least_free_megabytes"] * _MEGABYTE)
         self._room = min(self.cap - self.used, above_floor)
@@ -168,6 +217,7 @@ class Store:
 
     def _sweep(self) -> None:
         db = self._db
+        self._flush()
         everything = "SELECT content FROM files UNION ALL SELECT old FROM changes UNION ALL SELECT new FROM changes"
         live = {name for (content,) in db.execute(everything) if content for name in digests(content)}
         dead = [row for row in db.execute("SELECT digest FROM chunks") if row[0] not in live]
