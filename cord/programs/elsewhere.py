@@ -39,7 +39,7 @@ class _Unseen:
 
 @contextmanager
 def elsewhere(call: Call, shared: bool) -> Iterator[None]:
-    """What `call` runs within this happens over there. `shared` is a server or cluster, as against a local container."""
+    """What `call` runs within this happens over there. `shared` means a server, not a local container."""
     analysis, state = call.analysis, call.state
     here = analysis.machine, analysis.effects, analysis.written, analysis.folders, analysis.links, analysis.scripts
     analysis.machine, analysis.effects, analysis.written = _Unseen(), {}, {}
