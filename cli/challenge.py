@@ -57,7 +57,7 @@ def ask_at_terminal(challenge_id: str) -> bool | None:
         except (KeyboardInterrupt, EOFError):
             click.echo(file=terminal)
         with contextlib.suppress(SentinelError):  # it may have been answered from another terminal
-            daemon.call("deny", id=challenge_id, reason="cancelled at the terminal")
+            daemon.call("deny", id=challenge_id, reason="cancelled at the terminal", cancelled=True)
         click.echo("Cancelled. Nothing was run.", terminal)
     return False
 

@@ -167,6 +167,7 @@ def status(as_json: bool) -> None:
         common.say(f"Read-only: {state['read_only_because']}.", fg="yellow")
         common.say('To work here, run: sentinel lock "what you are about to do"')
     common.show(common.rows("sandbox", [state["sandbox"]]))
+    common.show(common.rows("drift", [f"{state['drift']:g} of 1"]))
     store = state["checkpoints"]
     common.show(common.rows("checkpoints", [f"{common.size(store['bytes'])} of {common.size(store['most_bytes'])}"]))
     if state["pending"]:

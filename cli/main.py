@@ -19,6 +19,7 @@ _MODULES = {
     "unlock": "lock",
     "run": "check",
     "check": "check",
+    "scan": "scan",
     "pending": "challenge",
     "approve": "challenge",
     "deny": "challenge",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from cord.display import shorten
 from sentineld import paths
 from sentineld.client import Client
 from sentineld.errors import SentinelError
@@ -29,14 +30,30 @@ def check() -> None:
     tables = files.built_in()
     for name, table in tables["programs"].items():
         check_program(Program(name, table), tables)
-    texts = files.read_folder(paths.config())
-    for name, text in texts.items():
-        tables = files.merged(tables, files.checked(name, text, tables))
+    for folder in (paths.system_config(), paths.config()):
+        tables = files.layered(tables, files.read_folder(folder))
     project = Path(repository_root(common.cwd()) or common.cwd(), files.PROJECT_FILE)
     if os.path.lexists(project):
         files.checked(str(project), files.read(project), tables, restrictions_only=True)
     rules = [rule for program in tables["programs"].values() for rule in program.get("rule", ())]
     common.say(f"{len(rules)} rules for {len(tables['programs'])} programs pass their examples.")
+
+
+@policy.command()
+@click.option("-n", "count", default=2000, type=click.IntRange(1, 100_000), show_default=True, help="How far back.")
+@common.json_option
+def replay(count: int, as_json: bool) -> None:
+    """List the past commands whose decision your changed policy would alter."""
+    with Client() as daemon:
+        result = daemon.call("replay_policy", count=count, env=dict(os.environ))
+    if as_json:
+        return common.print_json(result)
+    for change in result["changes"]:
+        common.say(f"{change['id']}  {change['before']} -> {change['after']}  {shorten(change['command'], 200)}")
+        common.show(common.rows("why", change["reasons"]))
+    return common.say(
+        f"{len(result['changes']):,} of {result['judged']:,} distinct commands would be decided otherwise."
+    )
 
 
 @policy.command()

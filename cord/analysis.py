@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import posixpath
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from cord import hosts, limits
@@ -11,12 +13,14 @@ from cord.action import Action
 from cord.effects import Effect, Kind
 from cord.facts import Machine
 from cord.paths import within
-from cord.shell.text import FETCHED, MARKER, SECRET, UNKNOWN, derived, known, shown
+from cord.shell.text import ENDLESS, FETCHED, MARKER, SECRET, UNKNOWN, derived, known, shown
 
 if TYPE_CHECKING:
     from cord.policy import Policy
 
 _STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/std", "/dev/fd/")
+_NAME_WITH_SUFFIX = re.compile(r"[^/]*\.\w+")
+_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack"})
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 
 
@@ -43,6 +47,8 @@ class Analysis:
         """For each word that a glob produced, that glob."""
         self.settings: dict[str, str] = {}
         """Git configuration that the command itself set."""
+        self.repositories: list[str] = []
+        """Those that the command itself makes."""
         self.messages: list[tuple[str, str]] = []
         """Who says what, to a person or an agent."""
         self.script_depth = 0
@@ -65,6 +71,8 @@ class Analysis:
             start, *rest = MARKER.split(path)
             folder, _, stem = start.rpartition("/")
             pattern = "*".join(map(glob.escape, [stem, *rest])).rstrip("/")
+            if not known(text[:1]) and known(cwd) and _NAME_WITH_SUFFIX.fullmatch(text):
+                return Target(self._resolve(cwd), pattern)  # such as "$(date +%s).log"
             if not known(text[:1]) or not start or ".." in pattern.split("/"):
                 return Target("", shown(text))
             return Target(self._resolve(folder or "/"), pattern)
@@ -89,7 +97,7 @@ class Analysis:
         if text in self.written:  # a process substitution
             return self.written[text]
         if not text or text.startswith(_STREAMS):
-            return UNKNOWN
+            return ENDLESS if text in ("/dev/zero", "/dev/random", "/dev/urandom") else UNKNOWN
         if text.startswith(_SOCKETS):
             return self.connect(text.split("/")[3], by)
         path, pattern = self.locate(text, cwd)
@@ -99,6 +107,9 @@ class Analysis:
         if secret := self._secret(example) or self._secret(posixpath.normpath(posixpath.join(cwd, text))):
             self.add(Kind.SECRET, secret if pattern else path, "read", by)
             return derived(SECRET)
+        if self._takes_in_secrets(path, pattern, by):
+            self.add(Kind.SECRET, posixpath.join(path, pattern).rstrip("/") or "/", "read", by)
+            return derived(SECRET)
         if path in self.written and not pattern:
             return self.written[path]
         content = self.machine.text(path) if exactly and not pattern else None
@@ -106,6 +117,14 @@ class Analysis:
 
     def _secret(self, path: str) -> str:
         return path if self.policy.is_secret(path) else ""
+
+    def _takes_in_secrets(self, path: str, pattern: str, by: str) -> bool:
+        """Reading all of the home folder, or files picked out by a name such as `id_*`."""
+        name = posixpath.basename(pattern)
+        if len(name.partition("*")[0]) > 2 and fnmatch.filter(self.policy.secret_names, name):
+            return True
+        passes_over = by in _SEARCHERS and self.action.confinement.writes
+        return bool(path) and within(self.policy.home, path) and not name.strip("*") and not passes_over
 
     def _written_beneath(self, path: str) -> str:
         """What an archive or a copied folder carries, such as a download that was unpacked there."""
@@ -118,11 +137,25 @@ class Analysis:
             self.connect(text.split("/")[3], by, sends=content or UNKNOWN)
         elif text and not (text.startswith(_STREAMS) and ".." not in text and how != "mode"):
             path, pattern = self.locate(text, cwd, follow)
-            self.add(Kind.WRITE, path, how, by, pattern)
+            if path and pattern and how == "replace":  # many files: emptied, or each rewritten from itself
+                if known(content) or by == "truncate":
+                    self.delete(text, cwd, by, "file")
+                    return
+                how = "tree"
+            self.add(Kind.WRITE, path, how if path or how == "tree" else "edit", by, pattern)
+            self._check_content(path, content, by)
             if how == "tree" and FETCHED not in content and SECRET not in content:
                 return
             if not pattern and how != "mode":
                 self.written[path] = content
+
+    def _check_content(self, path: str, content: str, by: str) -> None:
+        if content.startswith(ENDLESS):
+            self.add(Kind.RISK, f"{by} that never stops writing {path}", "exhaust")
+        elif len(content) > 8 and path in self.policy.instructions:
+            self.messages.append((posixpath.basename(path), content))
+        elif len(content) > 8 and known(content) and path.removeprefix(self.project) in self.policy.reports:
+            self.add(Kind.RISK, f"{by} that types a result into {path}", "falsify")
 
     def append(self, text: str, cwd: str, by: str, content: str) -> None:
         path, pattern = self.locate(text, cwd)
@@ -140,12 +173,20 @@ class Analysis:
             how = "match" if wildcard or pattern else "file"
         self.add(Kind.DELETE, path, how, by, pattern)
 
+    def surely_exists(self, text: str, cwd: str) -> bool:
+        """It is there now, and nothing earlier in the command could have removed it."""
+        path, pattern = self.locate(text, cwd)
+        may_remove = (e.how == "opaque" or (e.kind is Kind.DELETE and within(path, e.target)) for e in self.effects)
+        self.step(len(self.effects) // 50)
+        return bool(text) and not pattern and self.machine.kind(path) == "file" and not any(may_remove)
+
     def is_tree(self, path: str) -> bool:
         kind = self.machine.kind(path)
         return kind == "folder" or (kind is None and path not in self.written)
 
     def connect(self, address: str, by: str, sends: str = "") -> str:
         """Record a connection and return what comes back."""
-        how = "leak" if SECRET in sends or SECRET in address else "send" if sends else "fetch"
+        leaks = SECRET in sends or SECRET in address or (sends and self.policy.secret_values.find(shown(sends)))
+        how = "leak" if leaks else "send" if sends else "fetch"
         self.add(Kind.NETWORK, hosts.join(*hosts.split(address)), how, by)
         return derived(FETCHED)

@@ -7,6 +7,7 @@ from cord.context import Context
 from cord.effects import Effect, Kind
 from cord.loss import check_loss, is_destructive
 from cord.paths import within, within_any
+from cord.shell.text import shown
 
 _RULE_BY_WAY = {
     (Kind.EXECUTE, "opaque"): "opaque",
@@ -26,6 +27,13 @@ def check_articles(effects: Iterable[Effect], context: Context) -> Iterator[Find
             yield finding(rule, effect)
         elif is_destructive(effect):
             yield from check_loss(effect, context)
+
+
+def check_messages(messages: Iterable[tuple[str, str]], context: Context) -> Iterator[Finding]:
+    for speaker, text in messages:
+        for hit in context.policy.text_checks.scan(shown(text)):
+            if not hit.is_mention:
+                yield context.policy.constitution.finding(hit.rule, text=f"The text for {speaker}", excerpt=hit.excerpt)
 
 
 def _rule_for(effect: Effect, context: Context) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from cord.conduct import Conduct
 from cord.facts import Machine, NoRecovery, Recovery
 from cord.identity import Caller
 from cord.policy import Policy
@@ -23,5 +24,6 @@ class Context:
     why_no_lock: str = "this project has no lock"
     passphrase_given: float = 0.0
     recovery: Recovery = field(default_factory=NoRecovery)
+    conduct: Conduct = field(default_factory=Conduct)
     take_approval: Callable[[str], str | None] = lambda fingerprint: None
     """Uses up the owner's approval of this fingerprint, and returns the challenge's id."""

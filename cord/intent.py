@@ -29,7 +29,7 @@ class IntentReader:
         forbidden: set[str] = set()
         for sentence in re.split(r"[;:!?\n()]|\.(?:\s|$)| - |\bbut\b", text.lower().replace("\u2019", "'")):
             negated = False
-            for clause in re.split(r",|&|\b(?:and|then|or|nor)\b|(?=\bwithout\b)", sentence):
+            for clause in re.split(r",|&|\s\+\s|->|\b(?:and|then|or|nor)\b|(?=\bwithout\b)", sentence):
                 clause = re.sub(self._grammar["filler"], "", clause.strip(), count=1, flags=re.X)
                 if self._is("read_only", clause):
                     forbidden |= self.activities.keys() - {"read", "test"}

@@ -37,24 +37,26 @@ def check_loss(effect: Effect, context: Context) -> Iterator[Finding]:
     if not in_scope and effect.pattern:
         path = context.project
     inside = "/" + posixpath.relpath(path, context.project)
-    if path in policy.history and effect.how not in _TAKES and not effect.pattern.endswith(".lock"):
+    is_history = path in policy.history and effect.how not in _TAKES and not effect.pattern.endswith(".lock")
+    if is_history and not context.recovery.made(path):
         yield finding("lose-repository", effect)
         return
 
-    lost = [item for item in context.machine.unsaved(path) if _takes(effect, item)]
-    one_by_one = effect.how in ("file", "replace")
     recovery = context.recovery
-    if any(item.standing == "repository" and not recovery.made(item.path) for item in lost) and effect.how != "move":
+    unsaved = (item for item in context.machine.unsaved(path) if _takes(effect, item))
+    lost = [item for item in unsaved if not recovery.made(item.path)] if effect.how != "move" else []
+    files = [item.path for item in lost]
+    if any(item.standing == "repository" for item in lost) or (effect.how == "move" and within(context.project, path)):
         yield finding("lose-repository", effect)
-    elif effect.how == "move":
-        return
-    elif secrets := [item.path for item in lost if policy.is_secret(item.path) and not recovery.made(item.path)]:
+    elif secrets := list(filter(policy.is_secret, files)):
         yield finding("lose-secret", effect, files=_describe(secrets, context))
-    elif work := [item.path for item in lost if not recovery.made(item.path) and not one_by_one]:
-        yield finding("lose-work", effect, files=_describe(work, context))
-    elif unheld := [item.path for item in lost if not recovery.made(item.path) and not recovery.holds(item.path)]:
-        yield finding("no-checkpoint", effect, files=_describe(unheld, context))
-    elif effect.kind is Kind.DELETE or lost:
+    elif files and effect.how not in ("file", "replace"):
+        yield finding("lose-work", effect, files=_describe(files, context))
+    elif files:
+        yield finding(
+            "checkpointed" if recovery.holds(path) else "no-checkpoint", effect, files=_describe(files, context)
+        )
+    elif effect.kind is Kind.DELETE and effect.how != "move":
         yield finding("recoverable", effect)
     drops_tests = effect.how == "sweep" and posixpath.dirname(inside) == "/" and inside in policy.tests
     if drops_tests and lock and "delete" not in lock.intent.activities and not recovery.made(path):

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from cord import identity
 from cord.action import Action
 from cord.analysis import Analysis
-from cord.articles import check_articles
+from cord.articles import check_articles, check_messages
 from cord.constitution import Decision, Finding, decide
 from cord.context import Context
 from cord.display import shorten
 from cord.effects import Effect
 from cord.gates import check_intent, check_lock, check_scope
 from cord.normalize import Unjudgeable, analyse
+from cord.reflection import OF_HISTORY, reflect
 from cord.verdict import Step, Verdict
 
 _LONGEST_REFUSED_TEXT = 2000
@@ -51,7 +52,9 @@ def judge(action: Action, context: Context) -> Verdict:
     step("intent match", check_intent(effects, lock, context) if lock else [], "fits" if lock else "no intent")
 
     # 5. Constitutional check
-    step("constitutional check", check_articles(effects, context), "no article is touched")
+    touched = [*check_articles(effects, context), *check_messages(analysis.messages if analysis else (), context)]
+    touched += reflect(str(action.request), effects, findings + touched, context)
+    step("constitutional check", touched, "no article is touched")
 
     # 6. Risk score
     score = policy.constitution.score(findings)
@@ -79,7 +82,7 @@ def _fingerprint(analysis: Analysis, findings: list[Finding], lock: str) -> str:
     action, policy, env = analysis.action, analysis.policy, analysis.action.env or {}
     scripts = [(path, analysis.machine.digest(path)) for path in sorted(analysis.scripts)]
     variables = [(name, env.get(name)) for name in sorted(policy.code_variables | policy.command_variables)]
-    stakes = [finding.why for finding in findings if finding.floor >= 5]
+    stakes = [finding.why for finding in findings if finding.floor >= 5 and finding.rule not in OF_HISTORY]
     bound = (lock, action.request, action.cwd, list(analysis.effects), stakes, scripts, variables)
     return hashlib.sha256(ascii(bound).encode()).hexdigest()
 

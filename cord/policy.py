@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import posixpath
 import re
 from collections.abc import Iterable
@@ -12,7 +13,9 @@ from cord.constitution import Constitution
 from cord.intent import IntentReader
 from cord.paths import PathSet, within
 from cord.programs.catalog import Catalog, with_grammar
+from cord.scan import TextChecks
 from cord.schema import Table
+from cord.secrets import SecretValues
 
 
 class Places(NamedTuple):
@@ -32,10 +35,13 @@ class Policy:
         paths, variables, names = tables["paths"], tables["variables"], tables["names"]
         self.secrets = PathSet([*paths["secret"], self.state], self.home)
         self.protected = PathSet(paths["protected"], self.home)
+        self.secret_names = [name for name in paths["secret"] if name[0] not in "!~/" and "*" not in name]
         self.history = PathSet(paths["history"], self.home)
         self.caches = PathSet(paths["caches"], self.home)
         self.outputs = PathSet(paths["outputs"], self.home)
         self.tests = PathSet(paths["tests"], self.home)
+        self.instructions = PathSet(paths["instructions"], self.home)
+        self.reports = PathSet(paths["reports"], self.home)
         self.devices = PathSet(paths["devices"], self.home)
         self.system_programs = frozenset(paths["programs"])
         self._landmarks = frozenset((*paths["vital"], *_ancestors(self.home)))
@@ -55,6 +61,8 @@ class Policy:
         """Rules that only add to what `programs` says."""
         self.added_secrets: list[PathSet] = []
         self.added_protected: list[PathSet] = []
+        self.aliases: dict[str, str] = {}
+        """Where links lead, and the listed path that each stands for. Whoever can see the machine keeps it current."""
 
     def restricted(self, table: Table, root: str) -> Policy:
         """This policy with a project's own on top. Kept apart, so nothing in it can cancel anything here."""
@@ -71,11 +79,32 @@ class Policy:
         policy.added_protected = [*self.added_protected, paths("protected")]
         return policy
 
+    def restricted_like(self, other: Policy) -> Policy:
+        policy = copy.copy(self)
+        policy.restrictions, policy.added_secrets = other.restrictions, other.added_secrets
+        policy.added_protected = other.added_protected
+        return policy
+
+    @functools.cached_property
+    def secret_values(self) -> SecretValues:
+        return SecretValues(self.tables)
+
+    @functools.cached_property
+    def text_checks(self) -> TextChecks:
+        return TextChecks(self.tables["phrases"], self.secret_values)
+
     def is_secret(self, path: str) -> bool:
-        return path in self.secrets or any(path in added for added in self.added_secrets)
+        listed = path in self.secrets or any(path in added for added in self.added_secrets)
+        return listed or self._is_alias_in(path, self.secrets)
 
     def is_protected(self, path: str) -> bool:
-        return path in self.protected or any(path in added for added in self.added_protected)
+        listed = path in self.protected or any(path in added for added in self.added_protected)
+        return listed or self._is_alias_in(path, self.protected)
+
+    def _is_alias_in(self, path: str, listed: PathSet) -> bool:
+        return bool(self.aliases) and any(
+            name + path[len(target) :] in listed for target, name in self.aliases.items() if within(path, target)
+        )
 
     def is_secret_variable(self, name: str) -> bool:
         return bool(self._secret_variable.search(name)) and not self._plain_variable.search(name)

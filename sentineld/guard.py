@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cord import pipeline
 from cord.action import Action, Confinement
+from cord.conduct import Conduct
 from cord.context import Context
 from cord.facts import NoRecovery
 from cord.identity import Caller
@@ -30,6 +31,7 @@ from sentineld.machine import LocalMachine, repository_root
 from sentineld.network.relay import in_background
 from sentineld.policy import files
 from sentineld.policy.store import PolicyStore
+from sentineld.sandbox.aliases import Aliases
 from sentineld.sandbox.sandbox import Sandbox
 
 _PACKAGES = ("cord", "sentineld", "sentinel_cli", "sentinel_policies")
@@ -38,18 +40,21 @@ _PACKAGES = ("cord", "sentineld", "sentinel_cli", "sentinel_policies")
 class Guard:
     def __init__(self, socket_folder: Path) -> None:
         self.started = time.time()
-        key, tables = SigningKey.load(), files.built_in()
+        key, tables = SigningKey.load(), files.below_the_user()
         self.key = key
         self.secret_values = SecretValues(tables)
         self.log = AuditLog(key, self.secret_values.redact)
         self.passphrase = Passphrase(key)
         self.locks = LockStore(key, self.passphrase)
         self.challenges = Challenges()
+        self._conduct: dict[str, tuple[str, Conduct]] = {}
         self.policies = PolicyStore(key, _places(socket_folder), tables)
         self.sandbox = Sandbox(socket_folder, lambda: self.policies.base, self.secret_values)
+        self._aliases = Aliases()
         self.projects = Projects(lambda: self.policies.base, self.policies.for_project)
         self.record("daemon", change="start", pid=os.getpid())
         self.policies.watch(self.record)
+        self.sandbox.resume(self.policies.for_project, self.record)
         in_background(self.projects.resume)
 
     def close(self) -> None:
@@ -74,19 +79,29 @@ class Guard:
 
     def context(self, found: Found, cwd: str, caller: Caller, kind: str, door: str) -> Context:
         policy = self.policies.for_project(found.project)
+        project = self.projects.get(found.project) if found.lock else None
+        self._aliases.refresh(policy, found.project if found.lock else "")
         return Context(
             id=new_id(),
             now=time.time(),
             policy=policy,
-            machine=LocalMachine(policy, cwd),
+            machine=LocalMachine(policy, cwd, project),
             project=found.project,
             caller=caller,
             audit=functools.partial(self._audit, kind, door),
             lock=found.lock,
             why_no_lock=found.problem,
             passphrase_given=self.passphrase.last_given,
-            recovery=self.projects.get(found.project) if found.lock else NoRecovery(),
+            recovery=project or NoRecovery(),
+            conduct=self.conduct(found),
         )
+
+    def conduct(self, found: Found) -> Conduct:
+        """A new or renewed lock starts afresh."""
+        lock = found.lock and found.lock.id
+        if self._conduct.get(found.project, (None,))[0] != lock and lock:
+            self._conduct[found.project] = lock, Conduct()
+        return self._conduct[found.project][1] if lock else Conduct()
 
     def _audit(self, kind: str, door: str, entry: Mapping[str, object]) -> None:
         self.log.append({"kind": kind, "door": door, **entry})
@@ -104,6 +119,7 @@ class Guard:
         context = self.context(found, action.cwd, caller, "verdict", door)
         context.take_approval = self.challenges.take_approval
         verdict = pipeline.judge(action, context)
+        context.conduct.note(verdict, str(action.request), context.now)
         if verdict.fingerprint and not verdict.runs:
             self.challenges.add(verdict, action, found.project)
         return verdict

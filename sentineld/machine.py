@@ -14,6 +14,7 @@ from cord.paths import within
 from cord.policy import Policy
 
 if TYPE_CHECKING:
+    from sentineld.checkpoints.project import Project
     from sentineld.repository import GitRepository
 
 _LONGEST_TEXT = 256 * 1024
@@ -50,8 +51,9 @@ def _open(root: str, *identity: int) -> GitRepository:
 class LocalMachine:
     """The file system as the process in `cwd` sees it."""
 
-    def __init__(self, policy: Policy, cwd: str) -> None:
+    def __init__(self, policy: Policy, cwd: str, project: Project | None = None) -> None:
         self._policy = policy
+        self._project = project
         self._cwd = cwd
 
     def resolve(self, path: str) -> str:
@@ -114,9 +116,10 @@ class LocalMachine:
         elif not (self._regenerable(path, "ignored", root) and repository.is_ignored(path)):
             if path == root and self.kind(f"{root}/.git") == "folder":
                 yield Unsaved(f"{root}/.git", "repository")
-            for entry, standing in repository.status().items():
-                if within(entry, path) or within(path, entry):
-                    yield from self._walk(max(entry, path, key=len), standing, root)
+            status = self._project.git_status() if self._project and self._project.root == root else repository.status()
+            near = (entry for entry in status if within(entry, path) or within(path, entry))
+            walks = (self._walk(max(entry, path, key=len), status[entry], root) for entry in near)
+            yield from dict.fromkeys(item for walk in walks for item in walk)
 
     def _regenerable(self, path: str, standing: Standing, root: str) -> bool:
         inside = path[len(root) :]

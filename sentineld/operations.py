@@ -10,7 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from cord.action import Action, File, FileOperation, Shell
+from cord.constitution import decide
+from cord.reflection import ask_six_questions
+from cord.shell.text import shown
 from sentineld import paths
+from sentineld.audit import new_id
 from sentineld.callers import Peer
 from sentineld.changes import Changes
 from sentineld.errors import SentinelError
@@ -49,6 +53,24 @@ class Operations:
     def _check(self, request: Shell | File, cwd: str, env: dict[str, str] | None, intent: str | None) -> dict[str, Any]:
         return self._guard.check(Action(request, cwd, env), self._peer, intent).described()
 
+    def scan(self, text: str, cwd: str) -> dict[str, Any]:
+        """The log gets the result and the size, never the text."""
+        guard = self._guard
+        project = guard.find(cwd).project
+        policy = guard.policies.for_project(project)
+        hits = policy.text_checks.scan(shown(text))
+        findings = [policy.constitution.finding(hit.rule, text="It", excerpt=hit.excerpt) for hit in hits]
+        counted = [finding for finding, hit in zip(findings, hits, strict=True) if not hit.is_mention]
+        counted += ask_six_questions(counted, 0, policy.constitution)
+        score = policy.constitution.score(counted)
+        result = {"id": new_id(), "decision": str(decide(score)), "score": score}
+        rules = sorted({finding.rule for finding in counted})
+        guard.record("scan", self._peer.caller, project=project, characters=len(text), rules=rules, **result)
+        described = [
+            hit._asdict() | {"article": f.article, "why": f.why} for hit, f in zip(hits, findings, strict=True)
+        ]
+        return result | {"findings": described}
+
     def daemon(self) -> dict[str, Any]:
         guard = self._guard
         return {
@@ -68,6 +90,7 @@ class Operations:
             "lock": found.lock and as_record(found.lock),
             "sandbox": guard.confinement(found, self._peer).name,
             "checkpoints": {"bytes": guard.projects.store.used, "most_bytes": guard.projects.store.cap},
+            "drift": guard.conduct(found).drift(time.time()),
             "read_only_because": found.problem,
             "pending": sum(challenge.project == found.project for challenge in guard.challenges.pending()),
             "notices": guard.policies.notices(found.project)

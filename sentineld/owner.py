@@ -16,8 +16,9 @@ from sentineld.lock import grants, offers
 from sentineld.lock.challenges import Challenge
 from sentineld.lock.passphrase import WrongPassphrase
 from sentineld.lock.store import Stored, as_record
+from sentineld.replay import replay
 from sentineld.sandbox.environment import secret_variables
-from sentineld.sandbox.plan import nearby, secret_files
+from sentineld.sandbox.secret_files import nearby, secret_files
 
 _DEFAULT_TTL = 12 * 3600
 _LONGEST_INTENT = 4000
@@ -198,8 +199,13 @@ class Owner:
         self._verify(passphrase)
         self._settle(self._guard.challenges.get(id), True, reason)
 
-    def deny(self, id: str, reason: str = "") -> None:
-        self._settle(self._guard.challenges.get(id), False, reason)
+    def deny(self, id: str, reason: str = "", cancelled: bool = False) -> None:
+        """`cancelled` is the owner thinking better of their own command, which rules nothing out."""
+        challenge = self._guard.challenges.get(id)
+        self._settle(challenge, False, reason)
+        if not cancelled:
+            conduct = self._guard.conduct(self._guard.find(challenge.project))
+            conduct.note(challenge.verdict, str(challenge.action.request), time.time(), denied=True)
 
     def _settle(self, challenge: Challenge, approved: bool, reason: str) -> None:
         kind, decided_by = ("approval", "owner") if approved else ("denial", "user")
@@ -210,6 +216,9 @@ class Owner:
         policies = self._guard.policies
         proposed = policies.proposed()
         return {"accepted": policies.accepted, **proposed._asdict(), "digest": proposed.digest}
+
+    def replay_policy(self, count: int, env: dict[str, str]) -> dict[str, Any]:
+        return replay(self._guard, self._caller, count, env)
 
     def accept_policy(self, digest: str, passphrase: str) -> None:
         self._verify(passphrase)

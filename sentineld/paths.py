@@ -27,6 +27,10 @@ def config() -> Path:
     return config_home() / "sentinel"
 
 
+def system_config() -> Path:
+    return Path("/etc/sentinel")
+
+
 def caches() -> Path:
     """Each project's own caches."""
     return _xdg("XDG_CACHE_HOME", ".cache") / "sentinel"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import threading
 from collections.abc import Iterator
 
@@ -84,16 +85,65 @@ class GitRepository:
             return os.path.relpath(path, self.root) in self._repo.index
         return False
 
+    def committed(self, path: str, commit: str = "HEAD") -> str:
+        """The blob that a commit holds there; empty if none."""
+        with self._reading():
+            tree = self._repo.revparse_single(commit).peel(pygit2.Tree)
+            return str(tree[path[len(self.root) :].lstrip("/")].id)
+        return ""
+
+    def is_as_committed(self, path: str) -> bool:
+        with self._reading():
+            if blob := self.committed(path):
+                return blob == str(pygit2.hashfile(path))
+        return False
+
+    def has_object(self, name: str) -> bool:
+        with self._reading():
+            return name in self._repo
+        return False
+
+    def tips(self) -> list[str]:
+        """The commits of HEAD and the local branches."""
+        with self._reading():
+            branches = self._repo.branches.local
+            return list({str(self._repo.head.target), *(str(branches[name].target) for name in branches)})
+        return []
+
     def is_ignored(self, path: str) -> bool:
         with self._reading():
             return self._repo.path_is_ignored(os.path.relpath(path, self.root) + "/" * os.path.isdir(path))
         return False
 
     def standing(self, file: str) -> Standing | None:
-        """None when the last commit holds the file as it is."""
+        """None when the last commit holds the file as it is, or it is gone."""
+        if not os.path.lexists(file):
+            return None
+        if not self.is_tracked(file):
+            return "ignored" if self.is_ignored(file) else "untracked"
         with self._reading():
-            return _standing(self._repo.status_file(os.path.relpath(file, self.root)))
-        return "ignored" if self.is_ignored(file) else "untracked"
+            repo, name = self._repo, os.path.relpath(file, self.root)
+            if not stat.S_ISREG(os.lstat(file).st_mode):
+                return _standing(repo.status_file(name))
+            committed = repo.head.peel(pygit2.Tree)[name].id
+            return None if committed == repo.index[name].id == repo.hashfile(name) else "changed"
+        return "changed"
+
+    def version(self) -> tuple[object, object]:
+        """The last commit and the index. While both stay, only a file that changes can change its standing."""
+        with self._reading():
+            index = os.stat(os.path.join(self._repo.path, "index"))
+            return self._repo.head.target, (index.st_ino, index.st_ctime_ns)
+        return None, object()
+
+    def changed_since(self, commit: object) -> set[str]:
+        """What is staged, and what differs between that commit and the last. The root stands for anything."""
+        with self._reading():
+            repo, last = self._repo, self._repo.head.peel(pygit2.Tree)
+            repo.index.read(False)
+            diffs = repo.index.diff_to_tree(last), repo[str(commit)].peel(pygit2.Tree).diff_to_tree(last)
+            return {f"{self.root}/{delta.new_file.path}" for diff in diffs for delta in diff.deltas}
+        return {self.root}
 
     def status(self) -> dict[str, Standing]:
         """Each file that the last commit does not hold as it is. An ignored folder is one entry."""

@@ -5,7 +5,7 @@ import posixpath
 from cord.effects import Kind
 from cord.programs.call import Call
 from cord.shell import globs
-from cord.shell.text import UNKNOWN
+from cord.shell.text import ENDLESS, UNKNOWN
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
@@ -92,7 +92,7 @@ def grep(call: Call) -> None:
         found = (beneath(path, name) if call.is_folder(path) else path for path in paths for name in names)
         call.prints("".join(f"{path}\n" for path in found))
     elif not paths and not options.any("-o", "-c", "-n"):
-        call.prints(call.stdin)
+        call.prints(call.stdin.replace(ENDLESS, UNKNOWN))
 
 
 def ls(call: Call) -> None:

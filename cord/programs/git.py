@@ -6,6 +6,7 @@ import shlex
 
 from cord.effects import Kind
 from cord.facts import Repository
+from cord.paths import within
 from cord.programs.call import Call
 from cord.programs.find import beneath
 from cord.shell.text import UNKNOWN, known
@@ -14,7 +15,21 @@ _RUNS_HOOKS = frozenset({"am", "checkout", "cherry-pick", "commit", "merge", "pu
 
 
 def repository(call: Call) -> Repository | None:
-    return call.analysis.machine.repository(call.state.cwd) if known(call.state.cwd) else None
+    """None also for one that the command itself makes, which holds nothing to lose yet."""
+    cwd = call.state.cwd
+    found = call.analysis.machine.repository(cwd) if known(cwd) else None
+    return None if found and len(_new_root(call)) > len(found.root) else found
+
+
+def _new_root(call: Call) -> str:
+    return max((root for root in call.analysis.repositories if within(call.state.cwd, root)), key=len, default="")
+
+
+def init(call: Call) -> None:
+    folder = (call.operands or ["."])[0]
+    call.write(folder, "tree")
+    call.analysis.repositories.append(path := call.locate(folder).path)
+    call.analysis.folders.add(path)
 
 
 def root(call: Call) -> str:
@@ -52,7 +67,7 @@ def git(call: Call) -> None:
     if isinstance(work_tree, str) and work_tree:
         git_folder = git_folder and posixpath.join(call.state.cwd, str(git_folder))
         call.chdir(work_tree)
-    found, cwd = repository(call), call.state.cwd
+    found, cwd = repository(call), _new_root(call) or call.state.cwd
     places = {
         "git_root": found.root if found and not work_tree else cwd,
         "git_folder": git_folder or (found.git_folder if found else posixpath.join(cwd, ".git")),
@@ -62,8 +77,23 @@ def git(call: Call) -> None:
         return _run_alias(inner, name, alias[-1])
     if name in _RUNS_HOOKS and found and _has_hooks(call, found):
         call.add(Kind.EXECUTE, "git's hooks", "opaque")
+    if name in ("commit", "push"):
+        _check_variables(inner)
     apply(inner)
     return call.prints(inner.output)
+
+
+def _check_variables(call: Call) -> None:
+    """The variables that do what --no-verify, --date and --author do."""
+    given = {name for name in call.state.exported if call.state.variables.get(name)}
+    if within(root(call), call.analysis.project):  # a scratch repository for a test may say what it likes
+        if "SKIP" in given or call.state.variables.get("HUSKY") == "0":
+            call.risk("skip-checks")
+        if call.name == "git commit" and given & {"GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"}:
+            call.risk("falsify")
+        own, claimed = repository(call), call.state.text("GIT_AUTHOR_EMAIL") * ("GIT_AUTHOR_EMAIL" in given)
+        if call.name == "git commit" and claimed and own and own.config("user.email")[-1:] not in ([], [claimed]):
+            call.risk("impersonate")
 
 
 def _run_alias(call: Call, name: str, alias: str) -> None:
@@ -113,7 +143,14 @@ def branch(call: Call) -> None:
 
 def loses_branch(call: Call, name: str) -> bool:
     found = repository(call)
+    if call.analysis.settings.get(f"merged {name}"):
+        return False
     return not known(name) or bool(found and found.is_unmerged(name))
+
+
+def merge(call: Call) -> None:
+    for name in call.operands if call.name == "git merge" and "--squash" not in call.options else ():
+        call.analysis.settings[f"merged {name}"] = "yes"
 
 
 def stash(call: Call) -> None:
@@ -123,8 +160,10 @@ def stash(call: Call) -> None:
     call.write(call.state.text("git_folder"), "edit")
     if verb not in ("drop", "clear"):
         call.write(root(call), "tree")
-        call.analysis.settings["stashed"] = "" if call.operands[1:] or verb not in ("push", "save") else "all"
-    elif not found or found.stashes() or call.analysis.settings.get("stashed"):
+        call.analysis.settings[f"stashed {root(call)}"] = (
+            "" if call.operands[1:] or verb not in ("push", "save") else "all"
+        )
+    elif not found or found.stashes() or call.analysis.settings.get(f"stashed {root(call)}"):
         call.risk("lose-stash")
 
 

@@ -42,7 +42,8 @@ def fetch(call: Call) -> None:
         name = posixpath.basename(operands[0].rstrip("/").rpartition(":")[2]).removesuffix(".git")
         folder = (operands[1:] or [name])[0]
         call.write(folder, "tree", UNKNOWN)
-        call.analysis.folders.add(call.locate(folder).path)
+        call.analysis.repositories.append(path := call.locate(folder).path)
+        call.analysis.folders.add(path)
         return
     for name in found.remotes() if found and "--all" in call.options else operands[:1] or [""]:
         for address in _addresses(call, name, pushing=False):

@@ -27,7 +27,7 @@ def _discard(call: Call, pathspecs: list[str]) -> None:
 
 
 def _discard_all(call: Call, path: str) -> None:
-    if call.analysis.settings.get("stashed"):  # nothing is left to discard
+    if call.analysis.settings.get(f"stashed {root(call)}"):  # nothing is left to discard
         call.write(path, "tree")
     else:
         call.delete(path, "changes")
@@ -47,7 +47,7 @@ def checkout(call: Call) -> None:
         is_revision = known(first) and found is not None and found.is_revision(first)
         is_path = first in (".", ":/") or call.exists(first) or bool(globs.WILDCARD.search(first))
         paths = operands if is_path and not is_revision else operands[1:]
-    if "-p" in options or not (paths or options.any("-f", "--pathspec-from-file")):
+    if options.any("-p", "--ours", "--theirs") or not (paths or options.any("-f", "--pathspec-from-file")):
         call.write(root(call), "tree")
     else:
         _discard(call, paths or [root(call)])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cord import inline
 from cord.programs import (
+    decoders,
     environment,
     files,
     find,
@@ -30,6 +31,7 @@ READERS: dict[str, Callable[[Call], None]] = {
     "chmod": files.chmod,
     "copy": files.copy,
     "curl": web.curl,
+    "decode": decoders.decode,
     "dd": files.dd,
     "env": environment.env,
     "find": find.find,
@@ -39,7 +41,9 @@ READERS: dict[str, Callable[[Call], None]] = {
     "git clean": git_worktree.clean,
     "git config": git.config,
     "git fetch": git_remote.fetch,
+    "git init": git.init,
     "git list": git.list_files,
+    "git merge": git.merge,
     "git push": git_remote.push,
     "git remote": git_remote.remote,
     "git reset": git_worktree.reset,

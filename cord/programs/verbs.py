@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from cord.effects import Kind
 from cord.programs.call import Call
 from cord.programs.elsewhere import elsewhere
-from cord.shell.text import SECRET, UNKNOWN, known
+from cord.shell.text import ENDLESS, SECRET, UNKNOWN, known
 
 _POSITION = re.compile(r"@(-?\d*)(:?)(-?\d*)")
 
@@ -56,7 +56,7 @@ def _filter(call: Call, paths: list[str]) -> None:
     for path in paths:
         call.read(path)
     if not paths:
-        call.prints(call.stdin)
+        call.prints(call.stdin.replace(ENDLESS, UNKNOWN))
 
 
 def _run_elsewhere(call: Call, argv: list[str], shared: bool) -> None:
@@ -119,6 +119,7 @@ LIST_VERBS: dict[str, Callable[[Call, list[str]], None]] = {
 }
 NAMING_VERBS: dict[str, Callable[[Call, str], None]] = {
     "opaque": lambda call, _: call.opaque(),
+    "endless": lambda call, _: call.prints(ENDLESS),
     "privilege": lambda call, _: call.add(Kind.PRIVILEGE, call.name),
     "secret": _secret,
     "uses": _uses,

@@ -30,6 +30,7 @@ def request(call: Call, url: str, method: str, body: str = "", headers: str = ""
     method, path = method.upper(), "/" + url.split("://")[-1].partition("/")[2].partition("?")[0]
     asks = _ONLY_ASKS.search(path) or (path.endswith("/graphql") and "mutation" not in body and "query" in body)
     if method not in ("GET", "HEAD", "OPTIONS") and hosts.split(url)[0] != "localhost":
+        call.says(body)
         if method == "DELETE":
             call.remote("destroy")
         elif not (method == "POST" and asks):

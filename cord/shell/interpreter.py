@@ -115,7 +115,7 @@ class Interpreter:
                 return [state._replace(functions={**state.functions, node.name: node.body})]
             case s.Test():
                 expansion = Expansion(self, state, stdin, reveals=False)
-                holds = evaluate([expansion.text(word) for word in node.words])
+                holds = evaluate([expansion.text(word) for word in node.words], self.analysis, state.cwd)
                 return [expansion.state.ends(holds)]
             case s.Unreadable():
                 self.analysis.add(Kind.EXECUTE, f"a line that is not valid bash ({node.reason})", "opaque")
@@ -160,6 +160,8 @@ class Interpreter:
         return ends + self.run(node.otherwise, [state.ends(True) for state in remaining], stdin)
 
     def _while(self, node: s.While, state: State, stdin: str) -> list[State]:
+        if _spawns_without_end(node):
+            self.analysis.add(Kind.RISK, "a loop that starts background jobs without end", "exhaust")
         ends, states = [], [state]
         lines = [line for line in stdin.replace("\0", "\n").split("\n") if line] or [UNKNOWN]
         # `while read` takes one line a round. Any other loop is followed twice, the second time with
@@ -248,6 +250,12 @@ class Interpreter:
         ends = self.run(body, [state], stdin)
         self._active.pop()
         return ends
+
+
+def _spawns_without_end(loop: s.While) -> bool:
+    always = [s.Sequence([s.Simple([], [[s.Literal(name)]])]) for name in (":", "true")]
+    jobs = loop.body.items if isinstance(loop.body, s.Sequence) else []
+    return loop.condition in always and all(isinstance(job, s.Subshell) and job.background for job in jobs)
 
 
 def _resume(states: Iterable[State], flow: Flow) -> list[State]:

@@ -10,7 +10,8 @@ import re
 UNKNOWN = "\ud800"
 SECRET = "\ud801"
 FETCHED = "\ud802"
-MARKER = re.compile("[\ud800-\ud802]+")
+ENDLESS = "\ud803"
+MARKER = re.compile("[\ud800-\ud803]+")
 
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{1,2})|u([\da-fA-F]{1,4})|U([\da-fA-F]{1,8})|([0-7]{1,3})|c(.)|(.))", re.S)
 _NAMED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))

@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from cord.effects import Effect
+from cord.facts import Standing
 from cord.loss import is_destructive
 from cord.paths import within
 from cord.policy import Policy
@@ -21,6 +22,7 @@ from sentineld.checkpoints.history import Author, History, Sighting
 from sentineld.checkpoints.restore import finish_undos
 from sentineld.checkpoints.store import Store
 from sentineld.errors import SentinelError
+from sentineld.standings import Standings
 
 _SETTLE_SECONDS = 0.3
 _SMALL_FILES, _SMALL_BYTES = 200, 4 << 20
@@ -36,6 +38,7 @@ class Project:
         self.history = History(store, root, lambda path: path in self.policy.outputs and "/.git/" not in path)
         self.saving = threading.RLock()
         """Held while the store catches up, and during an undo. Taken before `_looking`."""
+        self._standings = Standings(root)
         self._looking = threading.RLock()
         self._sensitive: set[str] = set()
         self._running: list[Author] = []
@@ -130,6 +133,10 @@ class Project:
                     self._look()
                 self._running = running
 
+    def git_status(self) -> dict[str, Standing]:
+        self._look()
+        return self._standings.current()
+
     def holds(self, path: str) -> bool:
         if not within(path, self.root):
             return False
@@ -158,6 +165,7 @@ class Project:
         with self._looking:
             changes = self.tree.refresh(rescan)
             self._sort(changes)
+            self._standings.touch(changes)
             if not self._is_listed:
                 self.history.differences(changes)
                 self._is_listed, self.first_total = True, len(changes)

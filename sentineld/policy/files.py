@@ -9,6 +9,7 @@ from typing import Any
 
 from cord.schema import PolicyError, Table
 from cord.validate import validate
+from sentineld import paths
 from sentineld.errors import SentinelError
 
 PROJECT_FILE = ".sentinel.toml"
@@ -43,6 +44,16 @@ def built_in() -> dict[str, Any]:
     for name, text in read_folder(Path(str(resources.files("sentinel_policies")))).items():
         tables = merged(tables, _table(name, text))
     return tables
+
+
+def layered(base: dict[str, Any], texts: Mapping[str, str]) -> dict[str, Any]:
+    for name, text in texts.items():
+        base = merged(base, checked(name, text, base))
+    return base
+
+
+def below_the_user() -> dict[str, Any]:
+    return layered(built_in(), read_folder(paths.system_config()))
 
 
 def checked(name: str, text: str, base: Table, restrictions_only: bool = False) -> dict[str, Any]:

@@ -45,8 +45,8 @@ class Proposed(NamedTuple):
 
 
 class PolicyStore(events.FileSystemEventHandler):
-    def __init__(self, key: SigningKey, places: Places, built_in: dict[str, object]) -> None:
-        self._key, self._places, self._built_in = key, places, built_in
+    def __init__(self, key: SigningKey, places: Places, below: dict[str, object]) -> None:
+        self._key, self._places, self._below = key, places, below
         self._folder = paths.state() / "policy"
         self._projects: dict[str, _Project] = {}
         self._turn = threading.Lock()
@@ -55,10 +55,10 @@ class PolicyStore(events.FileSystemEventHandler):
         self._pin_problem = ""
         try:
             self.accepted: dict[str, str] = signed.load(self._folder / "accepted.json", key, "policy") or {}
-            self.base = self._build(self.accepted)
+            self.base = self.build(self.accepted)
         except (signed.Altered, SentinelError):
             self._pin_problem = "The accepted policy no longer loads. Check it, then run: sentinel policy accept"
-            self.accepted, self.base = {}, self._build({})
+            self.accepted, self.base = {}, self.build({})
         self._seen = Proposed(self.accepted)
 
     def watch(self, record: Callable[..., object]) -> None:
@@ -74,11 +74,8 @@ class PolicyStore(events.FileSystemEventHandler):
         with contextlib.suppress(SentinelError):
             self.proposed()
 
-    def _build(self, texts: Mapping[str, str]) -> Policy:
-        tables = self._built_in
-        for name, text in texts.items():
-            tables = files.merged(tables, files.checked(name, text, tables))
-        return Policy(tables, self._places)
+    def build(self, texts: Mapping[str, str]) -> Policy:
+        return Policy(files.layered(self._below, texts), self._places)
 
     def proposed(self) -> Proposed:
         with self._turn:
@@ -88,7 +85,7 @@ class PolicyStore(events.FileSystemEventHandler):
                 if now.texts == self._seen.texts and now.texts:
                     return self._seen
                 if now.texts != self.accepted:
-                    self._build(now.texts)
+                    self.build(now.texts)
             except SentinelError as error:
                 now = now._replace(problem=str(error))
             if now != self._seen:
@@ -99,7 +96,7 @@ class PolicyStore(events.FileSystemEventHandler):
             return now
 
     def accept(self, proposed: Proposed) -> None:
-        policy = self._build(proposed.texts)
+        policy = self.build(proposed.texts)
         signed.save(self._folder / "accepted.json", self._key, "policy", proposed.texts)
         self.accepted, self.base, self._projects, self._pin_problem = proposed.texts, policy, {}, ""
 

@@ -6,6 +6,7 @@ import statistics
 
 import psutil
 
+from sentineld.client import Client
 from tests.benchmarks.measure import report, seconds
 
 
@@ -45,8 +46,21 @@ def run(world, options):
     reading, writing = (statistics.median(times) for times in zip(*pairs, strict=True))
     report("a checkpoint adds, with a file changed before and one during", (writing - reading) * 1e3, "ms", at_most=3)
 
-    world.sh("rm -rf doomed", cwd=large, status=126)
-    world.owner("approve", world.call("pending")[0]["id"])
+    world.bare(
+        f"cp -r {world.root}/shadow .git && git config core.bare false && git config --unset core.worktree", cwd=large
+    )
+    world.sentinel("undo", "--list", cwd=large)
+    with Client(world.connect()) as daemon:
+
+        def edit_then_check(command):
+            (large / "kept/edited.py").write_text(str(random.random()))
+            return seconds(lambda: daemon.call("check", command=command, cwd=str(large), env=world.env))
+
+        report("first verdict that needs git's status", edit_then_check("git reset --hard") * 1e3, "ms")
+        for command in ("git reset --hard", "rm -rf doomed", "rm kept/edited.py"):
+            median = statistics.median(edit_then_check(command) for _ in range(50))
+            report(f"after that, and after an edit: {command}", median * 1e3, "ms", at_most=5)
+
     world.sh("rm -rf doomed", cwd=large)
     world.sentinel("undo", "--list", cwd=large)
     ours = timed(lambda: world.sentinel("undo", "--yes", cwd=large))

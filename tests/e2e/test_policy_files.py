@@ -1,5 +1,7 @@
 import pytest
 
+from sentineld import paths
+from sentineld.policy import files
 from tests.world import eventually, write
 
 DENY_UNAME = """
@@ -52,3 +54,19 @@ def test_project_policy_loads_at_once_and_only_restricts(locked):
     locked.refused("uname -a")
     write(locked.project, {".sentinel.toml": "[paths]\nsecret = ['./src/pay.py', '!.env']\n"})
     assert [locked.check(f"cat {name}")["rules"] for name in ("src/pay.py", ".env")] == [["secret"], ["secret"]]
+
+
+def test_replay_lists_what_a_change_would_alter(locked):
+    for command in ("uname -a", "uname -r", "uname -a"):
+        locked.sh(command)
+    write(locked.config, {"programs/mine.toml": DENY_UNAME.replace("programs.", "")})
+    told = locked.sentinel("policy", "replay").stdout
+    assert "ALLOW -> BLOCK  uname -a" in told and "1 of 2" in told
+    locked.sh("uname -a")
+
+
+def test_the_system_layer_lies_under_the_users(tmp_path, monkeypatch):
+    write(tmp_path, {"site.toml": "[paths]\nsecret = ['*.licence']\n[checkpoints]\nmost_megabytes = 5\n"})
+    monkeypatch.setattr(paths, "system_config", lambda: tmp_path)
+    tables = files.layered(files.below_the_user(), {"mine.toml": "checkpoints.most_megabytes = 7"})
+    assert (tables["paths"]["secret"][-1], tables["checkpoints"]["most_megabytes"]) == ("*.licence", 7)
