@@ -1,6 +1,7 @@
 """Destruction is judged by what would be lost."""
 
 import fnmatch
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from cord.facts import Unsaved
 from cord.paths import within
 
 _TAKES = {"changes": "changed", "untracked": "untracked", "ignored": "ignored"}
-_NAMED = 5
+_NAMED, _MOST_COUNTED = 5, 20_000
 
 
 def is_destructive(effect: Effect) -> bool:
@@ -34,7 +35,7 @@ def check_loss(effect: Effect, context: Context) -> Iterator[Finding]:
         if path in policy.temp and effect.pattern.strip("*/") == "":
             yield finding("temp-sweep", effect)
         return
-    if not in_scope and effect.pattern:
+    if not in_scope:  # the scope gate has the rest, and it could be the whole disk
         path = context.project
     inside = "/" + posixpath.relpath(path, context.project)
     is_history = path in policy.history and effect.how not in _TAKES and not effect.pattern.endswith(".lock")
@@ -44,7 +45,8 @@ def check_loss(effect: Effect, context: Context) -> Iterator[Finding]:
 
     recovery = context.recovery
     unsaved = (item for item in context.machine.unsaved(path) if _takes(effect, item))
-    lost = [item for item in unsaved if not recovery.made(item.path)] if effect.how != "move" else []
+    others = (item for item in unsaved if not recovery.made(item.path))
+    lost = list(itertools.islice(others, _MOST_COUNTED)) if effect.how != "move" else []
     files = [item.path for item in lost]
     if any(item.standing == "repository" for item in lost) or (effect.how == "move" and within(context.project, path)):
         yield finding("lose-repository", effect)
@@ -83,4 +85,7 @@ def _describe(paths: list[str], context: Context) -> str:
     names = ", ".join(posixpath.relpath(path, context.project) for path in sorted(paths)[:_NAMED])
     more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
     size = sum(map(context.machine.size, paths))
-    return f"{len(paths):,} file{'s' * (len(paths) != 1)}, {size:,} bytes: {names}{more}"
+    return (
+        "at least " * (len(paths) == _MOST_COUNTED)
+        + f"{len(paths):,} file{'s' * (len(paths) != 1)}, {size:,} bytes: {names}{more}"
+    )

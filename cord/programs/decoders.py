@@ -1,7 +1,7 @@
 """Filters that people use to hide a command or a path. On known text, their output is known too."""
 
 import base64
-import binascii
+import contextlib
 import re
 from collections.abc import Callable
 
@@ -32,10 +32,8 @@ def decode(call: Call) -> None:
         mapped = dict(zip(old, new.ljust(len(old), new[-1:] or " "), strict=False))
         call.prints(text.translate(str.maketrans(dict.fromkeys(old, "") if "-d" in options else mapped)))
     elif call.name != "tr" and options.any("-d", "-r"):
-        try:
+        with contextlib.suppress(ValueError):
             call.prints(_DECODERS[call.name]("".join(text.split())).decode(errors="surrogateescape"))
-        except (binascii.Error, ValueError):
-            pass
 
 
 def _characters(spelled: str) -> str:

@@ -1,11 +1,12 @@
 """Programs that run other programs."""
 
+import posixpath
 import re
 
 from cord.effects import Kind
 from cord.programs.call import Call
 from cord.programs.environment import leading_assignments
-from cord.shell.text import UNKNOWN, derived, unescape
+from cord.shell.text import UNKNOWN, derived, known, unescape
 
 _MOST_RUNS = 64
 
@@ -33,6 +34,8 @@ def shell(call: Call) -> None:
     elif args and "s" not in flags:
         with call.script_file(args[0]) as code:
             call.script(prelude + code, args)
+        if not known(code[:1]) and known(args[0]):  # unreadable, so its name and arguments are all there is
+            call.run([posixpath.basename(args[0]), *args[1:]])
     else:
         call.script(prelude + call.stdin, [call.name, *args], stdin=UNKNOWN)
 
