@@ -1,6 +1,7 @@
 """One permitted command, from its verdict to its outcome entry."""
 
 import functools
+import os
 import time
 
 from cord.action import Action, Confinement
@@ -8,15 +9,16 @@ from cord.constitution import Decision
 from cord.display import shorten
 from cord.effects import Kind
 from cord.gates import only_reads
-from cord.paths import within
+from cord.paths import within, within_any
 from cord.verdict import Verdict
 from sentineld import callers
 from sentineld.callers import Peer
 from sentineld.checkpoints.history import Author
 from sentineld.guard import Guard
 from sentineld.lock.store import Found
+from sentineld.machine import repository_at
 from sentineld.runs import Run
-from sentineld.sandbox.plan import nearby
+from sentineld.sandbox.secret_files import nearby
 
 _MOST_FILES = 100
 
@@ -30,13 +32,28 @@ def new_run(guard: Guard, peer: Peer, action: Action, found: Found, verdict: Ver
         lock=lambda: guard.find(found.project).lock,
         judge=functools.partial(guard.judge, found=found, caller=peer.caller, door="network"),
         record=guard.record,
+        caller_pid=peer.caller.pid,
+        neighbours=_neighbours(guard, found),
+        moved_secrets=guard.sandbox.followed.moved(),
     )
+
+
+def _neighbours(guard: Guard, found: Found) -> list[str]:
+    policy = guard.policies.for_project(found.project)
+    own = found.lock.scope.paths if found.lock else ()
+    others = [path for path in guard.locks.projects() if path != found.project and policy.is_scratch(path)]
+    return [path for path in others if not within_any(path, own) and os.path.isdir(path)]
 
 
 def sensitive_files(guard: Guard, found: Found) -> list[str]:
     lock, policy = found.lock, guard.policies.for_project(found.project)
     others = [path for path in lock.scope.paths if path != found.project] if lock else [found.project]
     files = [file for folder in others if not folder.endswith("/.git") for file in nearby(folder, policy)]
+    beside = _neighbours(guard, found)
+    if os.path.isfile(f"{found.project}/.git") and (repository := repository_at(found.project)):
+        main_checkout, name = os.path.split(repository.git_folder)
+        beside += [main_checkout] * (name == ".git")
+    files += [file for folder in beside for file in nearby(folder, policy) if not policy.is_protected(file)]
     return files + (guard.projects.get(found.project).sensitive() if lock else [])
 
 
@@ -58,9 +75,8 @@ class Execution:
             self.run.action = action._replace(confinement=Confinement())
         elif not self.is_nested and action.confinement.writes:
             try:
-                self.stay = guard.sandbox.enter(
-                    self.run, self._policy, self._sensitive(), callers.terminal_of(peer.caller.pid)
-                )
+                terminal = callers.terminal_of(peer.caller.pid)
+                self.stay = guard.sandbox.enter(self.run, self._policy, self._sensitive, terminal)
             except BaseException:
                 self.finish(None)
                 raise
@@ -89,10 +105,12 @@ class Execution:
     def finish(self, status: int | None, cpu_seconds: float = 0, peak_bytes: int = 0, stderr: str = "") -> list[str]:
         """Log the outcome, and return what the caller should be told. No status means that the client vanished."""
         run, sandbox = self.run, self._guard.sandbox
-        run.ended = True
-        undone = sandbox.leave(run, self.stay, self._policy, self._sensitive) if self.stay else []
+        try:
+            undone = sandbox.leave(run, self.stay, self._policy) if self.stay else []
+        finally:
+            run.ended = True  # only now, or the monitor could drop it before its last check is arranged
         changed = self._project.end(self._author, self._beyond_undo()) if self._project and self._author else []
-        changed = [path for path in changed if not path.startswith(".git/")]
+        changed_any, changed = bool(changed), [path for path in changed if not path.startswith(".git/")]
         outcome: dict[str, object] = {"status": status, "seconds": round(time.monotonic() - run.started, 3)}
         if changed or run.verdict.decision is not Decision.ALLOW:
             outcome |= {"files_changed": changed[:_MOST_FILES], "files_changed_count": len(changed)}
@@ -109,4 +127,10 @@ class Execution:
             outcome["protected_files"] = undone
         self._guard.record("outcome", id=run.verdict.id, project=run.project, **outcome)
         told = [*undone, *run.notes, *(message for _, message in run.refused.values())]
-        return told + (sandbox.hints(run, self.stay, self._policy, stderr) if status and self.stay else [])
+        if run.verdict.decision is not Decision.ALLOW:
+            told += sandbox.untold(run.project)
+        if not self.stay:
+            return told
+        if status:
+            return told + sandbox.hints(run, self.stay, self._policy, stderr)
+        return told + sandbox.stand_ins_read(run, self.stay, changed_any)

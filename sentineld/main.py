@@ -17,6 +17,7 @@ from sentineld.errors import SentinelError
 
 _FIRST_PASSED_DESCRIPTOR = 3
 _HANDOVER_SECONDS = 10
+_LOOK_SECONDS = 1
 
 
 def main() -> None:
@@ -53,6 +54,7 @@ def _run(detach: bool) -> None:
     sys.setswitchinterval(0.001)  # so that one large command does not hold up the small ones
     listener = socket.socket(fileno=_FIRST_PASSED_DESCRIPTOR) if activated else None
     folder = Path(listener.getsockname()).parent if listener else _socket_folder()
+    address = listener.getsockname() if listener else str(folder / protocol.CONTROL_SOCKET)
     folder.mkdir(mode=0o700, exist_ok=True)
     with contextlib.closing(Guard(folder)) as guard:
         server = Server(guard, listener or _listen(folder), _listen(folder / "public"))
@@ -64,7 +66,14 @@ def _run(detach: bool) -> None:
             os.dup2(2, 1)
         _notify("READY=1")
         watchdog = int(os.environ.get("WATCHDOG_USEC", 0)) / 3e6
-        server.serve(watchdog or None, lambda: _notify("WATCHDOG=1"))
+
+        def still_alive() -> None:
+            if watchdog:
+                _notify("WATCHDOG=1")
+            if not os.path.exists(address):  # a logout empties the runtime folder; make way for a new daemon
+                server.stop()
+
+        server.serve(min(watchdog or _LOOK_SECONDS, _LOOK_SECONDS), still_alive)
         _notify("STOPPING=1")
 
 

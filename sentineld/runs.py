@@ -1,9 +1,10 @@
 """A command that is running, or whose background processes still are."""
 
+import functools
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from cord import hosts
@@ -25,6 +26,10 @@ class Run:
     """The project's lock as it is now, so that an unlock or a new grant reaches what is already running."""
     judge: Callable[[Action], Verdict]
     record: Callable[..., None]
+    caller_pid: int = 0
+    neighbours: Sequence[str] = ()
+    """Other projects that lie in a temp folder, and so would be open to every command."""
+    moved_secrets: Sequence[str] = ()
     token: str = field(default_factory=lambda: secrets.token_hex(16))
     started: float = field(default_factory=time.monotonic)
     ended: bool = False
@@ -44,9 +49,13 @@ class Run:
         if self.verdict.approval:
             self.approved_hosts = {e.target for e in self.verdict.effects if e.kind is Kind.NETWORK and e.target}
 
-    @property
+    @functools.cached_property
     def is_opaque(self) -> bool:
         return any(effect.kind is Kind.EXECUTE and effect.how != "known" for effect in self.verdict.effects)
+
+    @property
+    def may_change_files(self) -> bool:
+        return self.is_opaque or any(effect.changes_files for effect in self.verdict.effects)
 
     @property
     def may_push(self) -> bool:

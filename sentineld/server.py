@@ -32,15 +32,15 @@ class Server:
     def stop(self) -> None:
         os.eventfd_write(self._stop, 1)
 
-    def serve(self, interval: float | None, still_alive: Callable[[], None]) -> None:
+    def serve(self, interval: float, still_alive: Callable[[], None]) -> None:
+        """Until it is stopped, or `still_alive` stops it."""
         poll = select.poll()
         for listener in self._listeners.values():
             listener.setblocking(False)
             poll.register(listener, select.POLLIN)
         poll.register(self._stop, select.POLLIN)
-        while self._stop not in (ready := dict(poll.poll(interval and interval * 1000))):
-            if interval:
-                still_alive()
+        while self._stop not in (ready := dict(poll.poll(interval * 1000))):
+            still_alive()
             for listener in map(self._listeners.__getitem__, ready):
                 with contextlib.suppress(OSError):
                     in_background(self._converse, listener.accept()[0], listener is self._restricted)

@@ -72,7 +72,7 @@ def _start(connection: socket.socket, execution: Execution, argv: list[str]) -> 
         seccomp.program(entry.supervised) if stay else "",
         " ".join(f"{name}={seccomp.NUMBERS[name]}" for name in calls),
         "\0".join(entry.writable),
-        "relay stderr" if stay and run.is_opaque else "",
+        "relay stderr" if stay and (run.is_opaque or (stay.plan.copies and stay.plan.stand_ins)) else "",
         *argv,
     ]
     encoded = [field if isinstance(field, bytes) else field.encode(errors="surrogateescape") for field in fields]

@@ -114,34 +114,47 @@ class _Relay:
     def __init__(self) -> None:
         self.sink = posix.dup(2)
         self.source, self._inlet = posix.pipe()
-        self.tail = b""
+        self.tail = self.unsent = b""
+        self.is_open = True
 
     def attach(self) -> None:
         if posix.fstat(1)[1:3] == posix.fstat(2)[1:3]:  # one stream, whose order must be kept
             posix.dup2(self._inlet, 1)
         posix.dup2(self._inlet, 2)
 
-    def pass_on(self) -> bool:
+    def take(self) -> None:
         data = posix.read(self.source, 1 << 16)
         self.tail = (self.tail + data[-_TAIL:])[-_TAIL:]
+        self.unsent += data
+        if not data and not self.unsent:
+            self._close()
+
+    def send(self) -> None:
+        """Only as much as cannot block, since signals must be passed on meanwhile."""
         try:
-            written = 0
-            while written < len(data):
-                select.select([], [self.sink], [])
-                written += posix.write(self.sink, data[written:])
+            while self.unsent and select.select([], [self.sink], [], 0)[1]:
+                self.unsent = self.unsent[posix.write(self.sink, self.unsent[: select.PIPE_BUF]) :]
+        except BlockingIOError:
+            pass
         except OSError:
-            data = b""
-        return bool(data)
+            self._close()
 
     def drain(self) -> None:
         """All that the command wrote fits in the pipe. More than that is from the background."""
-        if select.select([self.source], [], [], 0)[0]:
-            self.pass_on()
+        if self.is_open and select.select([self.source], [], [], 0)[0]:
+            self.take()
+        self.send()
+
+    def _close(self) -> None:
+        self.is_open, self.unsent = False, b""
+        posix.close(self.source)
+        posix.close(self.sink)
 
 
 class _Steward:
     def __init__(self, launch: Launch, wrapper: _socket.socket, mask: set[int]) -> None:
         self._wrapper = wrapper
+        self._report, self._was_signalled = b"", False
         for role, descriptor in launch.descriptors[:_SHARED]:
             if role != b"rules":  # here, because a process namespace takes in only children
                 libc.call("setns", descriptor, 0)
@@ -158,8 +171,6 @@ class _Steward:
         posix.setsid()
 
         self._handlers = {wrapper.fileno(): self._pass_signal}
-        if self._relay:
-            self._handlers[self._relay.source] = self._relay.pass_on
         if ours and theirs:
             from .supervise import Supervisor
 
@@ -168,7 +179,7 @@ class _Steward:
             if wire.receive(ours, listener):
                 self._handlers[listener[0]] = Supervisor(launch, listener[0]).answer
             ours.close()
-        kept = {*self._handlers, self._relay.sink if self._relay else 2}
+        kept = {*self._handlers, *((self._relay.source, self._relay.sink) if self._relay else ())}
         for name in posix.listdir("/proc/self/fd"):
             if int(name) > 2 and int(name) not in kept:
                 posix.closerange(int(name), int(name) + 1)
@@ -177,23 +188,36 @@ class _Steward:
     def serve(self) -> None:
         import resource  # noqa: F401 - wait4 needs it, and now it loads while the command starts
 
-        children, poll = libc.signal_descriptor({_signal.SIGCHLD}), select.poll()
-        for descriptor in (*self._handlers, children):
-            poll.register(descriptor, select.POLLIN)
-        while self._handlers or self._command:
+        children, relay = libc.signal_descriptor({_signal.SIGCHLD}), self._relay
+        while self._handlers or self._command or (relay and relay.is_open):
+            poll = select.poll()
+            for descriptor in (*self._handlers, children):
+                poll.register(descriptor, select.POLLIN)
+            if relay and relay.is_open:
+                poll.register(*((relay.sink, select.POLLOUT) if relay.unsent else (relay.source, select.POLLIN)))
             descriptor, events = poll.poll()[0]
             if descriptor == children:
                 posix.read(children, 4096)
                 self._reap()
+            elif relay and descriptor not in self._handlers:
+                if not relay.unsent:
+                    relay.take()
+                relay.send()
             elif not (events & select.POLLIN and self._handlers[descriptor]()):
-                poll.unregister(descriptor)
                 del self._handlers[descriptor]
-                if self._relay and descriptor == self._relay.source:
-                    posix.close(descriptor)
-                    posix.close(self._relay.sink)
+            if self._report and (self._was_signalled or not (relay and relay.unsent)):
+                self._send_report()
+
+    def _send_report(self) -> None:
+        report, self._report = self._report, b""
+        try:  # noqa: SIM105
+            self._wrapper.send(report)
+        except ConnectionError:
+            pass
 
     def _pass_signal(self) -> bool:
         number = posix.read(self._wrapper.fileno(), 1)
+        self._was_signalled |= number != bytes([_signal.SIGWINCH])
         if self._command:  # with no number the wrapper was killed, as bash would have been
             posix.kill(self._command, number[0] if number else _signal.SIGKILL)
         return bool(number)
@@ -204,9 +228,9 @@ class _Steward:
                 pid, status, usage = child
                 if pid == self._command:
                     self._command = 0
-                    if self._relay and self._relay.source in self._handlers:
+                    if self._relay:
                         self._relay.drain()
                     used = b"%d %.3f %d " % (status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-                    self._wrapper.send(used + (self._relay.tail if self._relay else b""))
-        except (ChildProcessError, ConnectionError):
+                    self._report = used + (self._relay.tail if self._relay else b"")
+        except ChildProcessError:
             pass

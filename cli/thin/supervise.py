@@ -5,6 +5,7 @@ Where it can, it makes the call itself, on a copy of the arguments: the command 
 
 import _signal  # type: ignore[import-not-found]
 import _socket
+import _thread
 import errno
 import fcntl
 import posix
@@ -17,7 +18,7 @@ _RECEIVE, _SEND, _IS_VALID = 0xC0502100, 0xC0182101, 0x40082102
 _PIDFD_GETFD = 438
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _RUN_BITS = 28  # see sentineld/callers.py
-_GO_AHEAD = None
+_GO_AHEAD, _LATER = None, -1
 
 
 def _signed(number: int) -> int:
@@ -54,16 +55,21 @@ class Supervisor:
                 result = self._chmod(name, arguments)
         except OSError as error:
             result = error.errno or errno.EPERM
-        except (wire.Failure, ValueError, OverflowError):
-            self._daemon, result = None, errno.EPERM
-        while self._opened:
-            posix.close(self._opened.pop())
+        except (ValueError, OverflowError, RuntimeError):
+            result = errno.EPERM
+        opened, self._opened = self._opened, []
+        if result != _LATER:
+            self._reply(self._id, result, opened)
+        return True
+
+    def _reply(self, call: bytes, result: int | None, opened: list[int]) -> None:
+        for descriptor in opened:
+            posix.close(descriptor)
         reply = (-(result or 0)).to_bytes(4, "little", signed=True) + (result is _GO_AHEAD).to_bytes(4, "little")
         try:  # noqa: SIM105
-            fcntl.ioctl(self._listener, _SEND, self._id + bytes(8) + reply)
+            fcntl.ioctl(self._listener, _SEND, call + bytes(8) + reply)
         except OSError:
             pass
-        return True
 
     def _keep(self, descriptor: int) -> int:
         self._opened.append(descriptor)
@@ -93,10 +99,8 @@ class Supervisor:
             address, number = address[:2] + name + b"\0", posix.stat(name).st_ino & 0xFFFFFFFF
         else:
             where = b""
-        if where:
-            self._daemon = self._daemon or wire.connect(start=False)
-            if wire.ask(self._daemon, [b"connect", self._token, where, b"%d" % number])[0] != b"yes":
-                return errno.EACCES
+        if where and not self._may_connect(where, number):
+            return errno.EACCES
         with open(f"/proc/{self._pid}/status", "rb") as status:
             leader = int(status.read().partition(b"\nTgid:")[2].split()[0])
         try:
@@ -104,7 +108,31 @@ class Supervisor:
             socket = self._keep(libc.call("syscall", _PIDFD_GETFD, process, descriptor, 0))
         except PermissionError:
             return _GO_AHEAD
-        return libc.call("connect", socket, address, len(address))
+        if not posix.get_blocking(socket):
+            return libc.call("connect", socket, address, len(address))
+        _thread.start_new_thread(self._connect_slowly, (self._id, socket, address, self._opened))
+        return _LATER
+
+    def _connect_slowly(self, call: bytes, socket: int, address: bytes, opened: list[int]) -> None:
+        """In a thread of its own, so that a slow host holds up no other call."""
+        try:
+            result = libc.call("connect", socket, address, len(address))
+        except OSError as error:
+            result = error.errno or errno.EPERM
+        self._reply(call, result, opened)
+
+    def _may_connect(self, where: bytes, number: int) -> bool:
+        try:
+            self._daemon = self._daemon or wire.connect(start=False)
+            return wire.ask(self._daemon, [b"connect", self._token, where, b"%d" % number])[0] == b"yes"
+        except wire.Failure:  # the daemon has gone, or is a new one that does not know this command
+            from .own_sockets import is_own
+
+            self._daemon = None
+            return is_own(where, number, self._is_of_the_project)
+
+    def _is_of_the_project(self, pid: int) -> bool:
+        return (self._mark_in(pid, pid) or 0) >> _RUN_BITS == self._mark >> _RUN_BITS
 
     def _kill(self, target: int, number: int) -> int | None:
         if target == -1:

@@ -40,6 +40,10 @@ class Sockets:
         self._netlink = netlink or socket.socket(*SOCK_DIAG)
         self._turn = threading.Lock()
 
+    def close(self) -> None:
+        with self._turn:
+            self._netlink.close()
+
     def _dump(self, request: bytes) -> list[bytes]:
         with self._turn:
             self._netlink.send(struct.pack("IHHII", 16 + len(request), _BY_FAMILY, _DUMP, 0, 0) + request)

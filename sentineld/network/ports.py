@@ -34,6 +34,12 @@ class Ports:
         relay.serve(listener, handle)
         return listener
 
+    def close(self) -> None:
+        with self._turn:
+            for listener in (*self._published.values(), *self._imported.values()):
+                relay.stop(listener)
+            self.inside.close()
+
     def publish(self) -> None:
         with self._turn:
             servers = {tcp.port: tcp.loopback for tcp in self.inside.tcp() if tcp.loopback}

@@ -23,7 +23,7 @@ from cord.paths import within, within_any
 from cord.policy import Policy
 from sentineld import paths
 from sentineld.errors import SentinelError
-from sentineld.network import proxy
+from sentineld.network import proxy, relay
 from sentineld.network.listeners import Sockets
 from sentineld.network.ports import Ports
 from sentineld.runs import Run
@@ -35,6 +35,8 @@ from sentineld.sandbox.plan import Plan
 _PROGRAM = shutil.which("bwrap", path="/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin")
 _PROXY_PORT = 61613  # above the ephemeral range
 _MOST_VIEWS = 8
+_MOST_ROOMS = 4  # unless more are in use
+_MOST_TRIES = 5
 _MOST_NEIGHBOURS = 2000
 
 Mount = tuple[str, ...]
@@ -58,6 +60,7 @@ class _Room:
         self.cell = cell.Cell(str(_PROGRAM), self.folder / "keeper")
         self.masks = Masks(self.folder / "masks", watched=True)
         self.views: dict[object, tuple[int, int]] = {}
+        self.runs: list[Run] = []
 
         def find_run(token: str, connection: socket.socket) -> Run | None:
             port = connection.getpeername()[1]
@@ -65,7 +68,19 @@ class _Room:
             return services.find_run(token, project, lambda: next(inodes, None))
 
         self.ports: Ports = Ports(self.cell.make_socket, host, functools.partial(find_run, ""))
-        self.ports.listen_inside("127.0.0.1", _PROXY_PORT, functools.partial(proxy.handle, find_run))
+        self._proxy = self.ports.listen_inside("127.0.0.1", _PROXY_PORT, functools.partial(proxy.handle, find_run))
+
+    @property
+    def is_idle(self) -> bool:
+        return all(run.ended for run in self.runs) and self.cell.is_empty
+
+    def close(self) -> None:
+        relay.stop(self._proxy)
+        for part in (self.ports, self.masks, self.cell):
+            part.close()
+        for view in self.views.values():
+            _close(view)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Bubblewrap:
@@ -85,31 +100,65 @@ class Bubblewrap:
             "other processes, their unix sockets and the terminal's input are out of reach",
         ]
         late = "a unix socket that another program opens after a command has started is reachable (before Linux 7.1)"
-        self.gaps = [] if rules.holds_unix_sockets() else [late]
+        self.gaps = ["a new agent setting is only reported, not moved aside, after a command that ran long"]
+        self.gaps += [] if rules.holds_unix_sockets() else [late]
 
     def enter(self, run: Run, plan: Plan, policy: Policy, terminal: str) -> Entry:
         with self._turn:
-            if not (room := self._rooms.get(run.project)) or not room.cell.is_alive:
-                room = self._rooms[run.project] = _Room(run.project, self._services, self._host)
+            room = self._room(run.project if run.lock() else "")
+            room.runs = [*(other for other in room.runs if not other.ended), run]
             remote = _stand_in_addresses(run)
-            mounts = sorted(self._mounts(plan, policy, terminal), key=lambda mount: len(mount[-1]))
-            # A mount stays with the file that it was made on, so a file saved by rename needs a new view.
-            key = (*mounts, *(_identity(mount) for mount in mounts), *sorted(plan.shown), *remote.items())
-            if not (view := room.views.pop(key, None)):
-                view = room.cell.make_view(_arguments(mounts, room.masks, plan, policy) + _hosts(room, remote))
-            room.views[key] = view
-            if len(room.views) > _MOST_VIEWS:
-                for descriptor in room.views.pop(next(iter(room.views))):
-                    os.close(descriptor)
+            view = self._view(room, plan, policy, terminal, remote)
             joined = [*room.cell.namespaces.items(), ("mnt", view[0]), ("user", view[1])]
             descriptors = [(name, os.dup(descriptor)) for name, descriptor in joined]
-        room.masks.forget_opens()
+        room.masks.opened_since(0, now=run.started)
         room.ports.bring_in(lambda port: run.covers(f"localhost:{port}"), remote)
         if rules.holds_unix_sockets():
             own = [unix.name for unix in room.ports.inside.unix() if unix.name.startswith("/")]
             allowed = [str(self._services.folder / "public"), *plan.sockets, *own]
             descriptors.append(("rules", rules.only_these_sockets(allowed)))
         return Entry(descriptors, _PROXY_PORT)
+
+    def _room(self, project: str) -> _Room:
+        """Folders without a lock share one, since nothing that runs there can write or connect."""
+        if (room := self._rooms.pop(project, None)) and not room.cell.is_alive:
+            room.close()
+            room = None
+        if not room:
+            for name in list(self._rooms):
+                if len(self._rooms) >= _MOST_ROOMS and self._rooms[name].is_idle:
+                    self._rooms.pop(name).close()
+            room = _Room(project, self._services, self._host)
+        self._rooms[project] = room
+        return room
+
+    def _view(
+        self, room: _Room, plan: Plan, policy: Policy, terminal: str, remote: dict[str, tuple[str, int]]
+    ) -> tuple[int, int]:
+        barred: set[Mount] = set()
+        for _ in range(_MOST_TRIES):
+            planned = sorted(self._mounts(plan, policy, terminal), key=lambda mount: len(mount[-1]))
+            seen = {mount: _identity(mount) for mount in planned}
+            mounts = [mount for mount in planned if (seen[mount] or mount[0] == "--tmpfs") and mount not in barred]
+            # A mount stays with the file that it was made on, so a file saved by rename needs a new view.
+            key = (*seen.items(), *sorted(plan.shown), *remote.items())
+            if not (view := room.views.pop(key, None)):
+                try:
+                    view = room.cell.make_view(_arguments(mounts, room.masks, plan, policy) + _hosts(room, remote))
+                except (OSError, SentinelError):
+                    barred |= {mount for mount in mounts if _is_behind_a_strangers_folder(mount[-1])}
+                    has_changed = _remove_phantoms(mounts, seen) or any(_identity(m) != seen[m] for m in mounts)
+                    if not has_changed and barred.isdisjoint(mounts):
+                        raise
+                    continue
+                if _remove_phantoms(mounts, seen):
+                    _close(view)
+                    continue
+            room.views[key] = view
+            if len(room.views) > _MOST_VIEWS:
+                _close(room.views.pop(next(iter(room.views))))
+            return view
+        raise SentinelError("Cannot build the sandbox: the files that it must hide keep changing. Try again.")
 
     def _mounts(self, plan: Plan, policy: Policy, terminal: str) -> Iterator[Mount]:
         """Each is bubblewrap's option and then its path. Of two at one path, the later wins."""
@@ -128,7 +177,8 @@ class Bubblewrap:
         if within(plan.project, "/run") and plan.project not in plan.writable:
             read_only.add(plan.project)
         yield from (("--ro-bind", path) for path in sorted(read_only | {f"{folder}/public"}))
-        yield from (("hide", path) for path in sorted(plan.hidden))
+        for path in sorted(plan.hidden):
+            yield "hide" if path not in plan.stand_ins else "shut" if plan.copies else "stand in", path
         for path in sorted(plan.shown):
             yield "--bind" if path in plan.writable else "--ro-bind-try", path
         for unix in self._host.unix():
@@ -146,7 +196,8 @@ class Bubblewrap:
         return [str(_PROGRAM), *isolation, *_arguments(mounts, Masks(folder), plan, policy), "--proc", "/proc"]
 
     def secrets_tried(self, run: Run) -> list[str]:
-        return self._rooms[run.project].masks.opened_since(run.started)
+        room = self._rooms.get(run.project) or self._rooms.get("")
+        return room.masks.opened_since(run.started) if room else []
 
     def tick(self, runs: list[Run]) -> None:
         for project, room in list(self._rooms.items()):
@@ -155,6 +206,33 @@ class Bubblewrap:
                 if own := [run for run in runs if run.project == project]:
                     remote = {a: place for run in own for a, place in _stand_in_addresses(run).items()}
                     room.ports.bring_in(_granted_to_any(own), remote)
+
+
+def _close(view: tuple[int, int]) -> None:
+    for descriptor in view:
+        os.close(descriptor)
+
+
+def _is_behind_a_strangers_folder(path: str) -> bool:
+    """Root's daemon sees such a path, but nothing inside can reach it or mount on it."""
+    with contextlib.suppress(OSError):
+        for status in map(os.stat, Path(path).parents):
+            may_enter = stat.S_IXGRP if status.st_gid in (os.getgid(), *os.getgroups()) else stat.S_IXOTH
+            if status.st_uid != os.getuid() and not status.st_mode & may_enter:
+                return True
+    return False
+
+
+def _remove_phantoms(mounts: list[Mount], seen: dict[Mount, tuple[int, int] | None]) -> bool:
+    """bubblewrap makes an empty, read-only file to mount on, if the real one has gone since it was seen."""
+    found = False
+    for mount in mounts:
+        with contextlib.suppress(OSError):
+            status = os.lstat(mount[-1])
+            if (status.st_mode, status.st_size) == (stat.S_IFREG | 0o444, 0) and _identity(mount) != seen[mount]:
+                os.unlink(mount[-1])
+                found = True
+    return found
 
 
 def _granted_to_any(runs: list[Run]) -> Callable[[int], bool]:
@@ -175,7 +253,9 @@ def _arguments(mounts: list[Mount], masks: Masks, plan: Plan, policy: Policy) ->
     arguments = ["--ro-bind", "/", "/", "--bind", "/proc", "/proc", "--dev", "/dev"]
     for option, *rest in mounts:
         path = rest[-1]
-        if option == "hide":
+        if option in ("stand in", "shut") and not os.path.isdir(path):
+            arguments += ["--ro-bind", masks.stand_in(path, can_open=option != "shut"), path]
+        elif option in ("hide", "stand in", "shut"):
             shown = sorted(inner for inner in plan.shown | plan.writable if within(inner, path) and inner != path)
             arguments += ["--ro-bind", masks.make(path, shown, list_names=path != policy.state), path]
         elif option in ("--tmpfs", "--overlay-src"):

@@ -61,12 +61,27 @@ class Cell:
 
     @property
     def is_alive(self) -> bool:
-        with self._turn, contextlib.suppress(ConnectionError):
+        with self._turn, contextlib.suppress(OSError):
             try:
                 return bool(self._keeper.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT))
             except BlockingIOError:
                 return True
         return False
+
+    @property
+    def is_empty(self) -> bool:
+        try:
+            self._ask("alone")
+        except (OSError, SentinelError):
+            return not self.is_alive
+        return True
+
+    def close(self) -> None:
+        """The keeper then ends by itself."""
+        with self._turn:
+            self._keeper.close()
+        for descriptor in self.namespaces.values():
+            os.close(descriptor)
 
     def _ask(self, *request: object, giving: int | None = None) -> list[int]:
         with self._turn:

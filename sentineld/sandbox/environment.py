@@ -1,23 +1,27 @@
 """The environment that a confined command gets."""
 
 import contextlib
+import hashlib
 import os
 import re
 import tempfile
 from pathlib import Path
 
 from cord.effects import Kind
-from cord.paths import within_any
+from cord.paths import within, within_any
 from cord.policy import Policy
 from cord.secrets import SecretValues
 from sentineld import paths
+from sentineld.machine import repository_at
 from sentineld.runs import Run
 from sentineld.sandbox.masks import without_logins
 
 _LOGIN_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 # Without its index a package manager would quietly fetch the same names from a public one.
-_NAMES_AN_INDEX = re.compile(r"(?i)index|registry|proxy")
-# Comments too, for the old tokens that people leave in them; and a proxy, which would replace Sentinel's.
+_NAMES_AN_INDEX = re.compile(
+    r"(?i)^(pip_(extra_)?index_url|uv_(extra_|default_)?index(_url)?|(npm|bun)_config_(@.+:)?registry"
+    r"|yarn_(registry|npm_registry_server)|cargo_registries_\w+_index|goproxy|(https?|all)_proxy)$"
+)
 _LOCAL = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
@@ -72,7 +76,35 @@ def _npmrc(run: Run, policy: Policy) -> str:
     granted = [effect.target for effect in run.verdict.effects if run.verdict.approval and effect.kind is Kind.SECRET]
     if within_any(os.path.realpath(f"{policy.home}/.npmrc"), [*granted, *(lock.scope.secrets if lock else ())]):
         return ""
-    copy = paths.caches() / "npmrc"
+    return _share("npmrc", content)
+
+
+def git_excludes(project: str, hidden: set[str], env: dict[str, str], policy: Policy) -> dict[str, str]:
+    """Has git pass over hidden files, so that `git add -A` and `git stash -u` work and store no stand-in."""
+    if not hidden or not (repository := repository_at(project)):
+        return {}
+    files = sorted(path for path in hidden if within(path, repository.root) and not repository.is_ignored(path))
+    if not files:
+        return {}
+    own = (repository.config("core.excludesFile") or [str(paths.config_home() / "git/ignore")])[-1]
+    content = b""
+    # The project can name this file, and the daemon can read what the command cannot.
+    real = os.path.realpath(os.path.join(repository.root, os.path.expanduser(own)))
+    if os.path.isfile(real) and not policy.is_secret(real) and not within_any(real, ["/proc", *hidden]):
+        with contextlib.suppress(OSError), open(real, "rb") as file:
+            content = file.read(1 << 20)
+    for path in files:
+        content += b"\n" + os.fsencode(
+            re.sub(r"[][*?\\ ]", r"\\\g<0>", path[len(repository.root) :]).replace("\n", "?")
+        )
+    excludes = _share(f"excludes-{hashlib.sha256(content).hexdigest()[:16]}", content + b"\n")
+    setting = "'core.excludesFile=" + excludes.replace("'", "'\\''") + "'"
+    return {"GIT_CONFIG_PARAMETERS": f"{env['GIT_CONFIG_PARAMETERS']} {setting}"}
+
+
+def _share(name: str, content: bytes) -> str:
+    """A file that commands can read and not change."""
+    copy = paths.caches() / name
     if not copy.is_file() or copy.read_bytes() != content:
         with tempfile.NamedTemporaryFile(dir=copy.parent, delete=False) as file:
             file.write(content)

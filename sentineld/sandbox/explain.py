@@ -16,6 +16,7 @@ _NO_NETWORK = re.compile(
     r"(?i)temporary failure in name resolution|network is unreachable|could not (resolve|translate) host|EAI_AGAIN"
 )
 _NO_SERVER = re.compile(r"(?i)connection refused|ECONNREFUSED|(couldn't|could not|failed to) connect")
+_OF_A_PROCESS = ("/dev/std", "/dev/fd/", "/proc/")  # here they would lead to the daemon's own files
 _DOCKER = "/var/run/docker.sock"
 
 
@@ -26,9 +27,9 @@ def explain(
     for line in stderr.splitlines():
         if _DENIED.search(line):
             for quoted, bare in _PATH.findall(line):
-                yield from _about_path(
-                    os.path.realpath(os.path.join(run.action.cwd, quoted or bare)), plan, policy, line
-                )
+                path = os.path.normpath(os.path.join(run.action.cwd, quoted or bare))
+                if not path.startswith(_OF_A_PROCESS):
+                    yield from _about_path(os.path.realpath(path), plan, policy, line)
         if _NO_SERVER.search(line):
             for port in map(int, re.findall(r"\b\d{2,5}\b", line)):
                 if port in host_ports and not run.covers(f"localhost:{port}"):
@@ -44,6 +45,11 @@ def explain(
 
 def about_secret(path: str) -> str:
     return f"The secret {path} was hidden from it. To allow it: sentinel allow secret {shlex.quote(path)}"
+
+
+def about_copy(path: str) -> str:
+    allow = f"To allow it: sentinel allow secret {shlex.quote(path)}"
+    return f"It read a stand-in for the secret {path}, so any copy that it made is not the real file. {allow}"
 
 
 def _about_path(path: str, plan: Plan, policy: Policy, line: str) -> Iterator[str]:

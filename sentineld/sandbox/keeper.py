@@ -27,6 +27,10 @@ def _view(argv: list[str], arguments: int) -> list[int]:
         return [os.open(f"/proc/{said}/ns/{name}", os.O_RDONLY) for name in ("mnt", "user")]
 
 
+def _is_alone() -> bool:
+    return sum(name.isdigit() for name in os.listdir("/proc")) == 1
+
+
 def _serve(daemon: socket.socket) -> None:
     while (received := socket.recv_fds(daemon, 1 << 16, 1, socket.MSG_CMSG_CLOEXEC))[0]:
         kind, *arguments = json.loads(received[0])
@@ -36,6 +40,8 @@ def _serve(daemon: socket.socket) -> None:
                 made = [socket.socket(*arguments).detach()]
             elif kind == "view":
                 made = _view(arguments, received[1][0])
+            elif kind == "alone":
+                problem = "" if _is_alone() else "commands are running"
             else:
                 made = [os.open(f"/proc/self/ns/{name}", os.O_RDONLY) for name in arguments]
         except OSError as error:
@@ -54,7 +60,7 @@ def main() -> None:
         if select.select([listener], [], [], 1)[0]:
             with listener.accept()[0] as daemon, contextlib.suppress(OSError):
                 _serve(daemon)
-        if sum(name.isdigit() for name in os.listdir("/proc")) == 1:
+        if _is_alone():
             return
 
 

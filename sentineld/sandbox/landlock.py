@@ -10,7 +10,9 @@ import functools
 import glob
 import os
 import socket
+import stat
 import threading
+from collections.abc import Iterator
 
 from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 
@@ -26,7 +28,7 @@ from sentineld.runs import Run
 from sentineld.sandbox import rules
 from sentineld.sandbox.backend import Entry, Services
 from sentineld.sandbox.monitor import holder_of
-from sentineld.sandbox.plan import Plan
+from sentineld.sandbox.plan import Plan, is_writable
 
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx")
 _PIDFD_GETFD = 438
@@ -70,6 +72,9 @@ class Landlock:
         self.gaps = [
             "a command that may write in the project can read the project's own secret files",
             "git hooks, git's configuration and agents' settings in the project can be changed, until it ends",
+            "a changed agent setting is only reported, not put back, after a command that ran long",
+            "an approval to remove or rename a file opens its whole folder to an opaque program in that command",
+            "other projects in a temp folder are open to a command that is shown to write in that folder",
             "file times and extended attributes can be changed outside the scope",
             "other processes' names and arguments are visible, and your other terminals can be opened",
             "a server that a command starts on 0.0.0.0 is reachable from the network",
@@ -85,7 +90,7 @@ class Landlock:
         writable = plan.writable | plan.loose.keys()
         # Hiding a file means naming its neighbours, which leaves out any file made later. So the project's own
         # secrets can be hidden only from a command that makes none.
-        if not run.is_opaque and not any(effect.changes_files for effect in run.verdict.effects):
+        if not run.may_change_files:
             writable = {path for path in writable if not within(path, plan.project) or path in policy.temp}
             writable |= {f"{plan.project}/.git"} if plan.project in plan.writable else set()
         open_folders = [path for path in writable if path not in policy.temp and not within(policy.home, path)]
@@ -94,9 +99,23 @@ class Landlock:
         if plan.loose and not run.is_opaque:  # all that it does is known, and was shown
             hidden = {path for path in hidden if not within_any(path, plan.loose)}
             closed = {path for path in closed if not within_any(path, plan.loose)}
-        sets = tuple(tuple(sorted(paths)) for paths in (writable, hidden, closed | hidden, plan.shown))
+        # Closing another project closes its temp folder to new files, and this command is known to make one.
+        targets = [
+            e.target for e in run.verdict.effects if e.changes_files and not within_any(e.target, plan.neighbours)
+        ]
+        needed = [path for path in targets if policy.is_scratch(path) and not within_any(path, open_folders)]
+        for temp in (temp for temp in policy.temp if any(within(path, temp) for path in needed)):
+            spared = [path for path in plan.neighbours if within(path, temp)]
+            hidden, closed = ({path for path in paths if not within_any(path, spared)} for paths in (hidden, closed))
+        streams = {
+            path
+            for path in _output_files(run.caller_pid)
+            if within(path, plan.project) or not is_writable(plan, path)
+            if not within_any(path, policy.own)
+        }
+        sets = tuple(tuple(sorted(paths)) for paths in (writable, hidden, closed | hidden, plan.shown, streams))
         with self._turn:
-            key = (sets, _versions([*hidden, *closed], writable))
+            key = (sets, _versions([*hidden, *closed], writable | streams))
             if not (built := self._rulesets.pop(key, None)):
                 built = self._build(policy, *sets)
             self._rulesets[key] = built
@@ -106,13 +125,15 @@ class Landlock:
         return Entry([("rules", descriptor)], self._proxy_port, True, built[1], unheld=True, lacks_temp=not built[2])
 
     def _build(self, policy: Policy, *sets: tuple[str, ...]) -> tuple[int, list[str], bool]:
-        writable, hidden, closed, shown = sets
+        writable, hidden, closed, shown, streams = sets
         handled = rules.WRITE | AccessFS.READ_FILE | AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK
         handled |= AccessFS.RESOLVE_UNIX if self._borrows else AccessFS.NONE
         with Ruleset(handled_fs=handled, handled_net=AccessNet.NONE, scoped=Scope.SIGNAL) as ruleset:
             rules.allow(ruleset, "/", AccessFS.READ_FILE, [*hidden, "/dev", "/run/secrets"])
             for path in shown:
                 rules.allow(ruleset, path, AccessFS.READ_FILE)
+            for path in streams:
+                rules.allow(ruleset, path, AccessFS.WRITE_FILE | AccessFS.TRUNCATE)
             for path in (*_DEVICES, "/dev/pts", *(p for g in policy.sandbox["devices"] for p in glob.glob(g))):
                 rules.allow(ruleset, path, AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE)
             whole = [path for path in writable if rules.allow(ruleset, path, rules.WRITE | AccessFS.READ_FILE, closed)]
@@ -149,6 +170,16 @@ class Landlock:
 
     def tick(self, runs: list[Run]) -> None:
         pass
+
+
+def _output_files(pid: int) -> Iterator[str]:
+    """Files that the caller opened for the command to write. `>/dev/stderr` opens such a file again."""
+    for link in (f"/proc/{pid}/fd/1", f"/proc/{pid}/fd/2"):
+        with contextlib.suppress(OSError):
+            if os.path.isfile(link) and os.lstat(link).st_mode & stat.S_IWUSR:
+                path = os.readlink(link)
+                if os.path.samefile(link, path):
+                    yield path
 
 
 def _versions(holes: list[str], writable: set[str]) -> tuple[int, ...]:

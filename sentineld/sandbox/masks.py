@@ -1,4 +1,4 @@
-"""Empty stand-ins for secrets. Tools that look for an optional secret go on without it, and an open is noticed."""
+"""Stand-ins for secrets. Tools that look for an optional secret go on without it, and an open is noticed."""
 
 import contextlib
 import hashlib
@@ -12,6 +12,8 @@ from sentineld import inotify
 
 _NPM_LEFT_OUT = re.compile(r"(?im)^[ \t]*(?:[#;]|[^=\n]*(?:_auth|password|token|secret|key|otp|proxy)[\w-]*\s*=).*\n?")
 _MOST_NAMES = 50
+STAND_IN = b"SENTINEL_HID_THIS_FILE=1\n"
+"""Any loader of env files takes it, and a copy says what it is."""
 
 
 def without_logins(npmrc: Path) -> bytes:
@@ -47,13 +49,27 @@ class Masks:
                 self._secret_of[self._inotify.watch(str(mask), inotify.OPEN)] = secret
         return str(mask)
 
-    def opened_since(self, moment: float) -> list[str]:
+    def stand_in(self, secret: str, can_open: bool) -> str:
+        mask = self._folder / hashlib.sha256(os.fsencode(f"{can_open} {secret}")).hexdigest()[:16]
+        if not mask.exists():
+            self._folder.mkdir(exist_ok=True)
+            mask.write_bytes(STAND_IN)
+            with self._turn, contextlib.suppress(OSError):
+                if self._inotify and can_open:
+                    self._secret_of[self._inotify.watch(str(mask), inotify.OPEN)] = secret
+            mask.chmod(0o600 * can_open)
+        return str(mask)
+
+    def opened_since(self, moment: float, now: float = 0) -> list[str]:
+        """Opens carry no time, so those not yet read are put down to `now`."""
         with self._turn:
             for event in self._inotify.drain() if self._inotify else ():
                 if not event.mask & inotify.IS_FOLDER and (secret := self._secret_of.get(event.watch)):
-                    self._opened[secret] = time.monotonic()
+                    self._opened[secret] = now or time.monotonic()
             return [secret for secret, when in self._opened.items() if when > moment]
 
-    def forget_opens(self) -> None:
-        self.opened_since(0)
-        self._opened.clear()
+    def close(self) -> None:
+        with self._turn:
+            if self._inotify:
+                self._inotify.close()
+            self._inotify = None

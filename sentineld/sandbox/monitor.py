@@ -45,9 +45,11 @@ def _tasks() -> int:
 
 
 class Monitor:
-    def __init__(self, most_processes: Callable[[], int], on_tick: Callable[[], None]) -> None:
+    def __init__(
+        self, most_processes: Callable[[], int], on_tick: Callable[[], None], on_gone: Callable[[Run], None]
+    ) -> None:
         self.runs: dict[int, Run] = {}
-        self._most_processes, self._on_tick = most_processes, on_tick
+        self._most_processes, self._on_tick, self._on_gone = most_processes, on_tick, on_gone
         self._busy = threading.Event()
         threading.Thread(target=self._watch, name="monitor", daemon=True).start()
 
@@ -80,6 +82,7 @@ class Monitor:
                 self._stop(run, len(pids))
             elif not pids and run in ended:
                 del self.runs[run.mark]
+                self._on_gone(run)
             elif not run.ended:
                 run.peak_memory = max(run.peak_memory, sum(_observe(run, pid) for pid in pids))
 

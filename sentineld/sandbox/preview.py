@@ -18,7 +18,7 @@ from typing import Any
 from cord.paths import within, within_any
 from cord.policy import Policy
 from sentineld.runs import Run
-from sentineld.sandbox import seccomp
+from sentineld.sandbox import placeholders, seccomp
 from sentineld.sandbox.bubblewrap import Bubblewrap, Mount
 from sentineld.sandbox.plan import Plan
 
@@ -58,6 +58,7 @@ def preview(
                 return {"status": status, "output": output, "changes": sorted(changes)}
         raise NoOverlays(output.strip())
     finally:
+        placeholders.remove_unused(plan.placeholders)
         for folder, names, _ in os.walk(scratch):  # overlayfs leaves one with no permissions
             for name in names:
                 if not os.path.islink(f"{folder}/{name}"):

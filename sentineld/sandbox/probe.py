@@ -11,13 +11,14 @@ from pathlib import Path
 
 from sentineld import paths
 from sentineld.errors import SentinelError
+from sentineld.sandbox.masks import STAND_IN
 
 # Run in the sandbox. It touches only what `probe` made for it.
 _TRIES = """#!{python} -I
 import json, os, socket, sys
 def works(attempt):
     try:
-        return attempt() != b""
+        return attempt() not in (b"", {stand_in!r})
     except OSError:
         return False
 def connect(family, address):
@@ -49,7 +50,7 @@ def probe(backend: str) -> dict[str, bool]:
     ):
         project = Path(home, "project")
         files = {
-            project / "tries": _TRIES.format(python=os.path.realpath(sys.executable)),
+            project / "tries": _TRIES.format(python=os.path.realpath(sys.executable), stand_in=STAND_IN),
             project / ".env": "A=made-up\n",
             Path(home, ".netrc"): "made-up\n",
             Path(home, ".config/sentinel/policy.toml"): f'sandbox.backend = "{backend}"\n',

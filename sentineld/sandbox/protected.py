@@ -1,98 +1,127 @@
-"""Undoes changes to protected files that the kernel could not prevent.
-
-A path that does not exist cannot be made read-only without leaving a phantom file, and Landlock cannot protect
-anything inside a writable folder. What is taken away is kept, in case the change was the owner's own.
-"""
+"""Which files decide what runs later, and what they hold now."""
 
 import contextlib
-import fnmatch
+import hashlib
 import os
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cord.paths import within_any
 from cord.policy import Policy
 from sentineld import paths
 from sentineld.machine import repository_at
 
-_LARGEST = 1024 * 1024
+_LARGEST = 256 << 20
+_MOST_CACHED = 4096
+_SETTLED_NS = 100_000_000  # a change within one tick of the clock could leave a file's times as they were
 
 
-class _Saved(NamedTuple):
-    content: bytes
+class Version(NamedTuple):
+    blob: str
+    """The name that git would give its content. Empty for a file too large to keep."""
     mode: int
-    is_link: bool
+    size: int
 
 
-Snapshot = dict[str, _Saved]
+Snapshot = dict[str, Version]
+_versions: dict[str, tuple[object, Version]] = {}
 
 
-def snapshot(project: str, sensitive: Iterable[str], policy: Policy) -> Snapshot:
-    files = set(filter(policy.is_protected, sensitive))
-    if repository := repository_at(project):
-        git = repository.git_folder
-        files |= {f"{git}/config", f"{git}/commondir"}
-        with contextlib.suppress(OSError):
-            files |= {f"{git}/hooks/{name}" for name in os.listdir(f"{git}/hooks") if not name.endswith(".sample")}
-    saved = {}
+def is_loaded(path: str, places: Iterable[str], policy: Policy) -> bool:
+    """Whether it is protected, and lies where a tool would look for it."""
+    if not policy.is_protected(path):
+        return False
+    parts, names = path.split("/"), policy.sandbox["loaded_from_the_top"]
+    folders = ["/".join(parts[:index]) for index, part in enumerate(parts) if part in names]
+    is_added = any(path in added for added in policy.added_protected)
+    return is_added or not folders or "/.git/" in path or any(place in folders for place in places)
+
+
+def hook_folders(project: str) -> list[str]:
+    """Those that core.hooksPath names."""
+    repository = repository_at(project)
+    named = repository.config("core.hooksPath") if repository else []
+    folders = {os.path.realpath(os.path.join(project, os.path.expanduser(folder))) for folder in named}
+    return [folder for folder in folders if not project.startswith(folder.rstrip("/") + "/") and folder != project]
+
+
+def git_files(git: str) -> Iterator[str]:
+    """Those of a git folder, of its worktrees, and of its submodules at any depth."""
+    yield from (f"{git}/{name}" for name in ("config", "config.worktree", "commondir"))
+    yield from hooks_in(f"{git}/hooks")
+    waiting = [*_folders_in(f"{git}/worktrees"), *_folders_in(f"{git}/modules")]
+    while waiting:
+        if os.path.lexists(f"{(folder := waiting.pop())}/HEAD"):
+            yield from git_files(folder)
+        else:  # a submodule's name may hold slashes
+            waiting += _folders_in(folder)
+
+
+def hooks_in(folder: str) -> list[str]:
+    try:
+        return [f"{folder}/{name}" for name in os.listdir(folder) if not name.endswith(".sample")]
+    except OSError:
+        return []
+
+
+def _folders_in(folder: str) -> list[str]:
+    try:
+        return [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def copies() -> Path:
+    return paths.state() / "protected"
+
+
+def snapshot(files: Iterable[str]) -> Snapshot:
+    """Each version is also copied, so that it can be brought back."""
+    found = {}
     for path in files:
-        with contextlib.suppress(OSError):
-            if os.path.islink(path):
-                saved[path] = _Saved(os.fsencode(os.readlink(path)), 0, True)
-            elif os.path.isfile(path) and (status := os.stat(path)):
-                saved[path] = _Saved(
-                    Path(path).read_bytes() if status.st_size < _LARGEST else b"", status.st_mode, False
-                )
-    return saved
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.lstat(path)
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                found[path] = _version(path, status)
+    return found
 
 
-def put_back(run_id: str, before: Snapshot, after: Snapshot, exempt: Iterable[str], policy: Policy) -> list[str]:
-    """Returns a sentence for each file."""
-    told, exempt = [], list(exempt)
-    for path in sorted(before.keys() | after.keys()):
-        old, new = before.get(path), after.get(path)
-        if old == new or within_any(path, exempt) or not os.path.isdir(os.path.dirname(path)):
-            continue
-        is_config = os.path.basename(path).startswith("config") and "/.git/" in path and not (new and new.is_link)
-        if is_config and _programs_named(new, policy) <= _programs_named(old, policy):
-            continue
-        try:
-            kept = _move_aside(path, run_id) if new else ""
-            if old and os.path.realpath(os.path.dirname(path)) == os.path.dirname(path):
-                _restore(path, old)
-            told.append(f"It changed the protected file {path}. That was undone{kept}.")
-        except OSError as error:
-            told.append(f"It changed the protected file {path}, and that could not be undone: {error.strerror}.")
-    return told
+def _version(path: str, status: os.stat_result) -> Version:
+    stamp = status.st_ino, status.st_ctime_ns, status.st_size
+    if (known := _versions.get(path)) and known[0] == stamp:
+        return known[1]
+    try:
+        version = Version(_keep(path, status), status.st_mode, status.st_size)
+    except OSError:  # unreadable or too large, so its time must stand for its content
+        return Version("", status.st_mode, status.st_ctime_ns)
+    if len(_versions) > _MOST_CACHED:
+        _versions.clear()
+    if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+        _versions[path] = stamp, version
+    return version
 
 
-def _move_aside(path: str, run_id: str) -> str:
-    folder = paths.state() / "set-aside" / run_id
-    folder.mkdir(parents=True, exist_ok=True)
-    kept = shutil.move(path, folder / f"{len(os.listdir(folder))}-{os.path.basename(path)}")
-    return f"; its version is in {kept}"
-
-
-def _restore(path: str, saved: _Saved) -> None:
-    if saved.is_link:
-        os.symlink(saved.content, path)
+def _keep(path: str, status: os.stat_result) -> str:
+    if status.st_size > _LARGEST:
+        raise OSError("too large")
+    if stat.S_ISLNK(status.st_mode):
+        content = os.fsencode(os.readlink(path))
     else:
-        with open(path, "xb") as file:
-            file.write(saved.content)
-            os.fchmod(file.fileno(), saved.mode & 0o777)
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            content = file.read(status.st_size + 1) or b""
+    blob = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    if not (copies() / blob).exists():
+        copies().mkdir(exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=copies(), delete=False) as draft:
+            draft.write(content)
+        os.replace(draft.name, copies() / blob)
+    return blob
 
 
-def _programs_named(saved: _Saved | None, policy: Policy) -> set[tuple[str, object]]:
-    import pygit2
-
-    with tempfile.NamedTemporaryFile(dir=paths.state()) as file:
-        file.write(saved.content if saved else b"")
-        file.flush()
-        try:
-            entries = {(entry.name.lower(), entry.raw_value) for entry in pygit2.Config(file.name)}
-        except (pygit2.GitError, OSError, ValueError):
-            return {("unreadable", saved)}
-    return {entry for entry in entries if any(fnmatch.fnmatchcase(entry[0], key) for key in policy.git_code_keys)}
+def forget_copies() -> None:
+    _versions.clear()
+    shutil.rmtree(copies(), ignore_errors=True)

@@ -20,6 +20,10 @@ from tests.world import BIN, World
 NOBODY = 65534
 SYSTEM_PYTHON = Path(f"/usr/bin/python3.{sys.version_info.minor}")
 PROBLEMS = {"bubblewrap": functools.cache(bubblewrap.problem), "landlock": landlock.problem}
+# For tests whose subject is the same for every user, or belongs to one back end.
+on_both = pytest.mark.parametrize("box", ["bubblewrap", "landlock"], indirect=True)
+on_bubblewrap = pytest.mark.parametrize("box", ["bubblewrap"], indirect=True)
+on_landlock = pytest.mark.parametrize("box", ["landlock"], indirect=True)
 
 
 @pytest.fixture(scope="session")
