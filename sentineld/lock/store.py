@@ -49,6 +49,7 @@ class LockStore:
         self._passphrase = passphrase
         self._folder = str(paths.state() / "locks")
         self._read: dict[str, tuple[object, Stored | None]] = {}
+        self._projects: tuple[int, list[str]] | None = None
 
     def _file(self, project: str) -> str:
         return f"{self._folder}/{paths.name_for(project)}.json"
@@ -80,6 +81,21 @@ class LockStore:
             return Found(project, stored, "this project was unlocked")
         expired = stored.lock.expires is not None and stored.lock.expires <= time.time()
         return Found(project, stored, "its lock has expired (`sentinel lock` renews it)" if expired else "")
+
+    def projects(self) -> list[str]:
+        """Each that has a lock or has had one."""
+        try:
+            version = os.stat(self._folder).st_mtime_ns
+        except FileNotFoundError:
+            return []
+        if not (known := self._projects) or known[0] != version:
+            known = version, []
+            for file in Path(self._folder).glob("*.json"):
+                with contextlib.suppress(signed.Altered):
+                    if record := signed.load(file, self._key, "lock"):
+                        known[1].append(record["lock"]["project"])
+            self._projects = known
+        return known[1]
 
     def _load(self, project: str) -> Stored | None:
         with contextlib.suppress(signed.Altered):
