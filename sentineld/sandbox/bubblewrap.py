@@ -31,6 +31,7 @@ from sentineld.sandbox import cell, rules
 from sentineld.sandbox.backend import Entry, Services
 from sentineld.sandbox.masks import Masks
 from sentineld.sandbox.plan import Plan
+from sentineld.sandbox.resolve import resolved
 
 _PROGRAM = shutil.which("bwrap", path="/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin")
 _PROXY_PORT = 61613  # above the ephemeral range
@@ -162,7 +163,7 @@ class Bubblewrap:
 
     def _mounts(self, plan: Plan, policy: Policy, terminal: str) -> Iterator[Mount]:
         """Each is bubblewrap's option and then its path. Of two at one path, the later wins."""
-        folder = os.path.realpath(self._services.folder)
+        folder = resolved(self._services.folder)
         emptied = {"/run", folder, *(path for path in _runtime_folder() if not within_any(plan.project, [path]))}
         yield from (("--tmpfs", path) for path in sorted(emptied))
         yield from (("--ro-bind-try", path) for path in ("/run/current-system", "/run/opengl-driver"))
@@ -183,13 +184,13 @@ class Bubblewrap:
             yield "--bind" if path in plan.writable else "--ro-bind-try", path
         for unix in self._host.unix():
             if unix.name.startswith("/") and not unix.name.startswith(("/run/", "/var/run/", "/proc/")):
-                path = os.path.realpath(unix.name)
+                path = resolved(unix.name)
                 if not within_any(path, emptied | plan.hidden | plan.sockets) and _identity(("", path)):
                     yield "socket", path
 
     def apart(self, plan: Plan, policy: Policy, folder: Path, overlays: list[Mount]) -> list[str]:
         """A bubblewrap command for a sandbox that shares nothing with the project's own."""
-        public = f"{os.path.realpath(self._services.folder)}/public"
+        public = f"{resolved(self._services.folder)}/public"
         mounts = [mount for mount in self._mounts(plan, policy, "") if mount[-1] != public]
         mounts = sorted([*overlays, *mounts], key=lambda mount: len(mount[-1]))
         isolation = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
@@ -273,7 +274,7 @@ def _hosts(room: _Room, remote: dict[str, tuple[str, int]]) -> list[str]:
         names = "".join(f"{place.partition(':')[0]} {host}\n" for place, (host, _) in remote.items())
         file = room.folder / f"hosts-{hashlib.sha256(names.encode()).hexdigest()[:16]}"
         file.write_text(names + Path("/etc/hosts").read_text())
-        return ["--ro-bind", str(file), os.path.realpath("/etc/hosts")]
+        return ["--ro-bind", str(file), resolved("/etc/hosts")]
     return []
 
 
@@ -288,7 +289,7 @@ def _identity(mount: Mount) -> tuple[int, int] | None:
 
 @functools.cache
 def _runtime_folder() -> list[str]:
-    folder = os.path.realpath(os.environ.get("XDG_RUNTIME_DIR") or "/run")
+    folder = resolved(os.environ.get("XDG_RUNTIME_DIR") or "/run")
     return [folder] if os.path.isdir(folder) and not within(str(Path.home()), folder) and folder != "/tmp" else []
 
 

@@ -15,6 +15,7 @@ from sentineld import paths
 from sentineld.machine import repository_at
 from sentineld.runs import Run
 from sentineld.sandbox.masks import without_logins
+from sentineld.sandbox.resolve import resolved
 
 _LOGIN_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 # Without its index a package manager would quietly fetch the same names from a public one.
@@ -43,7 +44,7 @@ def cache_folder(project: str, policy: Policy) -> str:
                 with contextlib.suppress(OSError):
                     (folder / name).parent.mkdir(exist_ok=True)
                     (folder / name).symlink_to(real)
-    return os.path.realpath(folder)
+    return resolved(folder)
 
 
 def confined(run: Run, withheld: list[str], policy: Policy, cache: str, proxy_port: int) -> dict[str, str]:
@@ -74,7 +75,7 @@ def _npmrc(run: Run, policy: Policy) -> str:
         return ""
     lock = run.lock()
     granted = [effect.target for effect in run.verdict.effects if run.verdict.approval and effect.kind is Kind.SECRET]
-    if within_any(os.path.realpath(f"{policy.home}/.npmrc"), [*granted, *(lock.scope.secrets if lock else ())]):
+    if within_any(resolved(f"{policy.home}/.npmrc"), [*granted, *(lock.scope.secrets if lock else ())]):
         return ""
     return _share("npmrc", content)
 
@@ -89,7 +90,7 @@ def git_excludes(project: str, hidden: set[str], env: dict[str, str], policy: Po
     own = (repository.config("core.excludesFile") or [str(paths.config_home() / "git/ignore")])[-1]
     content = b""
     # The project can name this file, and the daemon can read what the command cannot.
-    real = os.path.realpath(os.path.join(repository.root, os.path.expanduser(own)))
+    real = resolved(os.path.join(repository.root, os.path.expanduser(own)))
     if os.path.isfile(real) and not policy.is_secret(real) and not within_any(real, ["/proc", *hidden]):
         with contextlib.suppress(OSError), open(real, "rb") as file:
             content = file.read(1 << 20)

@@ -15,6 +15,7 @@ from cord.scope import Lock, Scope
 from sentineld.machine import repository_at
 from sentineld.runs import Run
 from sentineld.sandbox import placeholders, protected
+from sentineld.sandbox.resolve import resolved
 from sentineld.sandbox.secret_files import secret_files
 
 if TYPE_CHECKING:
@@ -91,12 +92,10 @@ def make_plan(run: Run, lock: Lock | None, policy: Policy, sensitive: list[str],
     taken = [effect.target for effect in changes if effect.kind is Kind.DELETE or policy.is_secret(effect.target)]
     among_others = {*sensitive, *run.moved_secrets}
     for path in (*secret_files(sensitive, policy), *run.moved_secrets):
-        real = os.path.realpath(path)
+        real = resolved(path)
         if real != policy.state and not within_any(real, (*secrets, *taken)):
             plan.hidden.add(real)
-            if within_any(real, scope.paths) or (
-                path in among_others and not within_any(path, policy.secrets.anchored)
-            ):
+            if within(real, run.project) or (path in among_others and not within_any(path, policy.secrets.anchored)):
                 plan.stand_ins.add(real)
             if os.path.isdir(real):
                 plan.shown |= {f"{real}/{name}" for name in os.listdir(real) if not policy.is_secret(f"{path}/{name}")}
@@ -143,7 +142,7 @@ def _protect(plan: Plan, run: Run, policy: Policy, sensitive: list[str]) -> None
         writers = policy.sandbox["git_config_writers"]
         if not any(effect.by in writers for effect in run.verdict.effects):
             files.append(f"{git}/config")
-    real = {os.path.realpath(path) for path in files if os.path.exists(path)} - {run.project}
+    real = {resolved(path) for path in files if os.path.exists(path)} - {run.project}
     plan.read_only |= {path for path in real if within_any(path, plan.writable)}
     plan.pinned = {path for path in plan.pinned if is_writable(plan, path) and os.path.isdir(path)} - plan.writable
 

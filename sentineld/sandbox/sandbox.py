@@ -24,6 +24,7 @@ from sentineld.sandbox import bubblewrap, environment, explain, landlock, placeh
 from sentineld.sandbox.backend import Backend, Entry, Services
 from sentineld.sandbox.monitor import Monitor, holder_of, marked_processes
 from sentineld.sandbox.plan import Plan, is_writable, make_plan
+from sentineld.sandbox.resolve import resolved
 from sentineld.sandbox.secret_files import Followed, nearby
 from sentineld.sandbox.watches import Watch, Watches
 
@@ -217,4 +218,4 @@ def _in_loose_folders(run: Run, plan: Plan) -> set[str]:
 
 
 def _lacks_temp(env: dict[str, str], plan: Plan, entry: Entry) -> bool:
-    return entry.lacks_temp or not is_writable(plan, os.path.realpath(env.get("TMPDIR") or "/tmp"))
+    return entry.lacks_temp or not is_writable(plan, resolved(env.get("TMPDIR") or "/tmp"))
