@@ -1,0 +1,80 @@
+"""What an expression may be worth: partly known text, a list, a table, a function, or a named thing."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from cord.shell.text import UNKNOWN, derived, known
+
+ANY = "\udbff"
+"""Any name that a glob or a walk finds. Unlike UNKNOWN, the code means all of them. It never leaves this package."""
+MOST_ITEMS = 64
+LONGEST_TEXT = 64 * 1024
+
+
+@dataclass(slots=True)
+class Thing:
+    """A module, a function or an object, by its full name, with what it holds or is a method of."""
+
+    name: str
+    holds: Value = UNKNOWN
+
+
+@dataclass(slots=True)
+class Function:
+    parameters: list[ast.expr]
+    body: list[ast.AST]
+    defaults: dict[str, Value] = field(default_factory=dict)
+
+
+Value: TypeAlias = "str | list[Value] | dict[str, Value] | Thing | Function"
+
+
+@dataclass(slots=True)
+class Use:
+    """One call of a function. A method's receiver is `on`."""
+
+    name: str
+    on: Value
+    args: list[Value]
+    named: dict[str, Value]
+
+    def get(self, position: int | None, *names: str) -> Value | None:
+        if position is not None and position < len(self.args):
+            return self.args[position]
+        tables = [self.named, *(arg for arg in self.args if isinstance(arg, dict))]
+        return next((table[name] for table in tables for name in names if name in table), None)
+
+    def text(self, position: int | None, *names: str, default: str = UNKNOWN) -> str:
+        value = self.get(position, *names)
+        return default if value is None else text(value)
+
+
+def text(value: Value, depth: int = 3) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Function) or not depth:
+        return UNKNOWN
+    if isinstance(value, Thing):
+        return derived(text(value.holds, depth - 1))
+    parts = list(value.values()) if isinstance(value, dict) else value
+    return derived(*(text(part, depth - 1) for part in parts[:MOST_ITEMS]))
+
+
+def items(value: Value) -> list[Value]:
+    """What a loop over it sees."""
+    return list(value)[:MOST_ITEMS] if isinstance(value, list | dict) else [derived(text(value))]
+
+
+def words(values: list[Value]) -> list[str]:
+    return [text(word) for value in values for word in (value if isinstance(value, list) else [value])]
+
+
+def is_exact(piece: str) -> bool:
+    return known(piece) and ANY not in piece
+
+
+def outward(piece: str) -> str:
+    return piece.replace(ANY, UNKNOWN)
