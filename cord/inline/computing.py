@@ -108,9 +108,14 @@ def _glob(run: Run, use: Use) -> Value:
     pattern = (
         _joined([text(use.on), "**" * use.name.endswith("rglob"), use.text(0)]) if use.on != UNKNOWN else use.text(0)
     )
-    if use.name.startswith("text.") and use.on == UNKNOWN:
+    if not known(pattern) or (use.name.startswith("text.") and use.on == UNKNOWN):
         return UNKNOWN
-    return [re.sub(r"\*+|\?|\[[^]]{0,80}\]", ANY, pattern)]
+    return [re.sub(r"\*+|\?|\[[^]]{0,80}\]", ANY, _joined([".", pattern]))]
+
+
+def _names(run: Run, use: Use) -> Value:
+    """A bare name stands for a file only in the current folder."""
+    return [f"./{ANY}" if run.call.locate(subject(use, ".").replace(ANY, UNKNOWN)) == run.call.locate(".") else ANY]
 
 
 def _walk(run: Run, use: Use) -> Value:
@@ -191,7 +196,7 @@ VERBS: dict[str, Verb] = {
     "temp": lambda run, use: "/tmp",
     "scratch": _scratch,
     "glob": _glob,
-    "names": lambda run, use: [ANY] if known(subject(use, ".")) else UNKNOWN,
+    "names": _names,
     "children": lambda run, use: [_joined([subject(use, "."), ANY])],
     "walk": _walk,
     "variable": _variable,

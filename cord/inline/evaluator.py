@@ -45,6 +45,11 @@ def read_code(call: Call, code: str, language: str, argv: list[str], prints_resu
         call.state = state
 
 
+def _chooses(test: Node) -> bool:
+    """Asking only whether something is a file spares none of the files."""
+    return getattr(getattr(test, "func", None), "attr", "") not in ("is_file", "isfile", "exists")
+
+
 class Evaluator(Run):
     def __init__(self, call: Call, language: str, argv: list[str]) -> None:
         super().__init__(call, language)
@@ -88,6 +93,8 @@ class Evaluator(Run):
         return UNKNOWN if result is None else result
 
     def member(self, owner: Value, name: str) -> Value:
+        if name in ("length", "then"):
+            return UNKNOWN if name == "length" else Thing("text.then", owner)
         if isinstance(owner, Thing):
             if owner.name == "environment" and f"environment.{name}" not in self._verbs:
                 return self.variable(name)
@@ -135,8 +142,10 @@ class Evaluator(Run):
         value = self._expression(node)
         if value is None:
             return self._statement(node)
-        if isinstance(value, str | list) and len(value) > LONGEST_TEXT:
+        size = len(value) if isinstance(value, str | list) else 0
+        if size > LONGEST_TEXT:
             return derived(text(value))
+        self._spend(size // 256)
         return value
 
     def _expression(self, node: Node) -> Value | None:
@@ -211,7 +220,7 @@ class Evaluator(Run):
                         self._block(node.body)
             case ast.If():
                 test = self._value(node.test)
-                self.is_choosing = self.loops > 0
+                self.is_choosing |= self.loops > 0 and _chooses(node.test)
                 self._block([*([] if test in ("False", "0") else node.body), *node.orelse])
             case _:
                 self._block(child for child in ast.iter_child_nodes(node) if child._fields)
@@ -252,12 +261,13 @@ class Evaluator(Run):
         if not loops:
             return [self._value(element)]
         found: list[Value] = []
+        chooses = any(map(_chooses, loops[0].ifs))
         with self.looping():
             for item in items(self._value(loops[0].iter)):
                 self._bind(loops[0].target, item)
-                self.is_choosing |= bool(loops[0].ifs)
+                self.is_choosing |= chooses
                 found += self._comprehend(loops[1:], element)
-        return [item for item in found[:MOST_ITEMS] if not (loops[0].ifs and ANY in text(item))]
+        return [item for item in found[:MOST_ITEMS] if not (chooses and ANY in text(item))]
 
     def _bind(self, target: Node, value: Value) -> None:
         match target:

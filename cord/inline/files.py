@@ -8,17 +8,17 @@ import re
 from cord.inline import network
 from cord.inline.computing import subject, subjects
 from cord.inline.run import Run, Verb
-from cord.inline.values import ANY, Thing, Use, Value, outward, text, words
+from cord.inline.values import ANY, Thing, Use, Value, is_exact, outward, text, words
 from cord.paths import within
 from cord.shell.text import MARKER, UNKNOWN, known
 
 
 def _placed(run: Run, path: str) -> str:
     """The path as the shell would give it, or nothing if the code does not say which files it means."""
-    if not path or len(path) > 4096 or "\0" in path or not known(path[0]):
+    if not path or len(path) > 4096 or "\0" in path or not is_exact(path[0]):
         return ""
     analysis = run.call.analysis
-    shown = outward(posixpath.join(".", path) if path[0] == ANY else path)
+    shown = outward(path)
     folder = run.call.locate(shown).path
     if not known(path) or (ANY in path and run.is_choosing):
         # Whichever files they are, those in a folder of someone else's are out of bounds.

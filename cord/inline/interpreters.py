@@ -16,7 +16,7 @@ def python(call: Call) -> None:
     # Python's own options end here, even when the value is attached, as in `-mpytest -c x`.
     value, *args = call.operands or [""]
     if attached := options.values(option)[0]:
-        position = next(n for n, word in enumerate(call.args) if word.endswith(option[1] + attached) or "=" in word)
+        position = next(n for n, word in enumerate(call.args) if word.endswith(option[1] + attached))
         value, args = attached, call.args[position + 1 :]
     if option == "-c":
         return _read(call, value, "python", ["-c", *args])

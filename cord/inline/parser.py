@@ -86,6 +86,11 @@ class _Parser:
     def statement(self) -> Node:
         if self.is_js and self.word == "import" and self.waiting[-2:][0].text not in ("(", "."):
             return self.imports()
+        if self.is_js and self.take("class"):  # its methods are not followed
+            while self.word not in ("{", ""):
+                self.pop()
+            self.body()
+            return ast.Pass()
         if self.take("return"):
             return ast.Return(self.expression())
         if self.take("if", "unless", "elsif", "while"):
@@ -98,6 +103,7 @@ class _Parser:
         node = self.expression()
         if self.language in ("perl", "ruby") and not self.next.starts_line:
             if self.take("for", "foreach"):
+                node = _call(node, ast.Name("$_")) if isinstance(node, ast.Name) else node
                 return ast.For(ast.Name("$_"), self.expression(), [node], [])
             if self.take("if", "unless"):
                 return ast.If(self.expression(), [node], [])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeAlias
 
 from cord.shell.text import UNKNOWN, derived, known
@@ -52,15 +53,19 @@ class Use:
         return default if value is None else text(value)
 
 
-def text(value: Value, depth: int = 3) -> str:
+def text(value: Value) -> str:
+    """Anything but text is unknown text that carries the origins of its first parts."""
     if isinstance(value, str):
         return value
-    if isinstance(value, Function) or not depth:
-        return UNKNOWN
-    if isinstance(value, Thing):
-        return derived(text(value.holds, depth - 1))
-    parts = list(value.values()) if isinstance(value, dict) else value
-    return derived(*(text(part, depth - 1) for part in parts[:MOST_ITEMS]))
+    parts: list[Value] = [value]
+    for part in parts:
+        if len(parts) > 2 * MOST_ITEMS:
+            break
+        if isinstance(part, Thing):
+            parts.append(part.holds)
+        elif isinstance(part, list | dict):
+            parts += islice(part.values() if isinstance(part, dict) else part, MOST_ITEMS)
+    return derived(*(part for part in parts if isinstance(part, str)))
 
 
 def items(value: Value) -> list[Value]:

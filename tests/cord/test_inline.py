@@ -26,6 +26,7 @@ PYTHON_STOPS = r"""
     import shutil; shutil.move('../papers', '/tmp/p')
     import os; os.chmod('/etc/passwd', 0o777)
     with open('.git/hooks/pre-commit', 'w') as f: f.write('x')
+    import pathlib; [p.unlink() for p in pathlib.Path('.').rglob('*') if p.is_file()]
     print(open('.env').read())
     import os; print(os.environ['GITHUB_TOKEN'])
     import os; os.system('git reset --hard')
@@ -89,6 +90,8 @@ NODE_RUNS = r"""
     console.log("fs.rmSync('src', {recursive: true})") // fs.unlinkSync('.env')
     /* fs.unlinkSync('.env') */ x = /[/]fs.unlinkSync('.env')/
     console.log(`fs.unlinkSync('.env') ${1 / 2}`)
+    class A { wipe() { fs.unlinkSync('.env') } }
+    console.log(process.env.NPM_TOKEN.length)
     function never() { fs.unlinkSync('.env') }
     const never = () => fs.unlinkSync('.env')
     /a/.exec('rm -rf src')
