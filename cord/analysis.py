@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import glob
+import itertools
 import posixpath
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -52,6 +53,7 @@ class Analysis:
         self.messages: list[tuple[str, str]] = []
         """Who says what, to a person or an agent."""
         self.script_depth = 0
+        self.is_elsewhere = False
         self._steps = 0
 
     def step(self, count: int = 1) -> None:
@@ -65,7 +67,16 @@ class Analysis:
             kind, target, how, pattern = Kind.EXECUTE, by, "opaque", ""
         self.effects[Effect(kind, shown(target), how, pattern, shown(by), activity)] = None
 
+    def stops_history(self, how: str) -> None:
+        if not self.script_depth:  # a script's shell keeps none anyway
+            self.add(Kind.RISK, how, "cover-tracks")
+
+    def since(self, count: int) -> list[Effect]:
+        """The effects that came after the first `count`."""
+        return list(itertools.islice(reversed(self.effects), max(len(self.effects) - count, 0)))
+
     def locate(self, text: str, cwd: str, follow: bool = True) -> Target:
+        self.step()
         path = posixpath.join(cwd, text)
         if not known(path):
             start, *rest = MARKER.split(path)
@@ -83,6 +94,7 @@ class Analysis:
 
     def _resolve(self, path: str) -> str:
         resolved = self.machine.resolve(path)
+        self.step(len(self.links) // 50)
         for link, destination in reversed(self.links.items()):
             if within(resolved, link):
                 resolved = self.machine.resolve(destination + resolved[len(link) :])
@@ -94,7 +106,7 @@ class Analysis:
 
     def read(self, text: str, cwd: str, by: str, exactly: bool = False) -> str:
         """Record a read and return what it yields. Only `exactly` looks inside the file."""
-        if text in self.written:  # a process substitution
+        if text.startswith("/dev/fd/") and text in self.written:  # a process substitution
             return self.written[text]
         if not text or text.startswith(_STREAMS):
             return ENDLESS if text in ("/dev/zero", "/dev/random", "/dev/urandom") else UNKNOWN
@@ -102,6 +114,8 @@ class Analysis:
             return self.connect(text.split("/")[3], by)
         path, pattern = self.locate(text, cwd)
         self.add(Kind.READ, path, "", by, pattern)
+        if not pattern and known(self.written.get(path, UNKNOWN)) and self.machine.kind(path) is None:
+            return self.written[path]  # the command typed all of it, so it is no secret
         example = posixpath.join(path or cwd, pattern.replace("*", "").lstrip("/")).rstrip("/")
         # The name as typed counts too: a secret may be a symlink to a file with a plain name.
         if secret := self._secret(example) or self._secret(posixpath.normpath(posixpath.join(cwd, text))):

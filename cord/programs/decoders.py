@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from cord.programs.call import Call
-from cord.shell.text import known, unescape
+from cord.shell.text import FETCHED, known, unescape
 
 _LONGEST = 1 << 16
 _DECODERS: dict[str, Callable[[str], bytes]] = {
@@ -25,6 +25,8 @@ def decode(call: Call) -> None:
     if not known(text) or len(text) > _LONGEST:
         if call.name == "tr" and re.fullmatch(r"(\\[n0]| )+", "".join(call.operands)):
             call.prints(text)  # only the separators of a list change
+        elif call.name != "tr" and options.any("-d", "-r"):
+            call.takes(FETCHED)  # as code, nobody can have read it, which makes it no better than a download
     elif call.name == "rev":
         call.prints("\n".join(line[::-1] for line in text.split("\n")))
     elif call.name == "tr" and not options.any("-c", "-s") and "[" not in "".join(call.operands):

@@ -8,6 +8,7 @@ from cord.paths import within_any
 from cord.programs.call import Call
 from cord.programs.catalog import Program
 from cord.programs.readers import READERS
+from cord.programs.system.words import judge_words
 from cord.programs.verbs import perform
 from cord.shell.parser import parse
 from cord.shell.text import FETCHED, derived, known
@@ -40,14 +41,23 @@ def apply(call: Call) -> None:
     if "--help" in options and not program.name.endswith("?"):
         return None
     call.dry = program.is_dry_run(options)
+    opaque = Effect(Kind.EXECUTE, call.name, "opaque", by=call.name)
+    was_opaque = opaque in call.analysis.effects
     perform(program.always, call, options.operands)
     if not _apply_rules(call, program):
         perform(program.does, call, options.operands)
     if program.reader:
         READERS[program.reader](call)
-    if Effect(Kind.EXECUTE, call.name, "opaque", by=call.name) in call.analysis.effects:
+    if opaque in call.analysis.effects:
         _read_named_secrets(call)
+        # No sandbox holds a program on a server, so there it counts as a change unless it plainly only looks.
+        if call.analysis.is_elsewhere and not was_opaque and _only_looks(call):
+            del call.analysis.effects[opaque]
     return None
+
+
+def _only_looks(call: Call) -> bool:
+    return call.args in (["--version"], ["-V"]) or judge_words(call, "? looks", [call.name, *call.operands[:3]])
 
 
 def _apply_rules(call: Call, program: Program) -> bool:

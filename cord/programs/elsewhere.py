@@ -45,9 +45,11 @@ def elsewhere(call: Call, shared: bool) -> Iterator[None]:
     analysis.machine, analysis.effects, analysis.written = _Unseen(), {}, {}
     analysis.folders, analysis.links, analysis.scripts = set(), {}, set()
     call.state = State(_CWD, None, {"HOME": _HOME, "PATH": "/usr/bin"}, out=state.out)
+    was_elsewhere, analysis.is_elsewhere = analysis.is_elsewhere, True
     try:
         yield
     finally:
+        analysis.is_elsewhere = was_elsewhere
         effects, call.state = analysis.effects, state
         analysis.machine, analysis.effects, analysis.written, analysis.folders, analysis.links, analysis.scripts = here
     for effect in effects:

@@ -114,7 +114,9 @@ def chmod(call: Call) -> None:
         call.write(path, "tree" if "-R" in call.options and call.is_folder(path) else "mode", UNKNOWN)
         if re.fullmatch(r"0?[2-7][0-7]{3}|.*[+=][rwxXt]*s.*", mode) and not call.is_folder(path):
             call.add(Kind.PRIVILEGE, f"a set-id bit on {path}")
-        if "-R" in call.options and re.fullmatch(r"0?(777|666|000)|0|[ao]+\+rwx", mode):
+        if ("-R" in call.options or path.endswith("/" + UNKNOWN)) and re.fullmatch(
+            r"0?(777|666|000)|0|[ao]+\+rwx", mode
+        ):
             call.risk("open-permissions")
 
 

@@ -1,7 +1,9 @@
 """git: its own options, aliases, configuration, and the commands that drop history."""
 
 import fnmatch
+import itertools
 import posixpath
+import re
 import shlex
 
 from cord.effects import Kind
@@ -11,6 +13,7 @@ from cord.programs.call import Call
 from cord.programs.find import beneath
 from cord.shell.text import UNKNOWN, known
 
+_MOST_LISTED = 60
 _RUNS_HOOKS = frozenset({"am", "checkout", "cherry-pick", "commit", "merge", "pull", "push", "rebase", "switch"})
 
 
@@ -55,6 +58,8 @@ def git(call: Call) -> None:
         call.analysis.settings[key] = value
         if key.lower() == "core.hookspath":
             call.risk("skip-checks")
+        elif re.fullmatch(r"(?i)gc\.\w*expire\w*=(now|all|0)", f"{key}={value}") and "gc" in call.operands:
+            call.risk("lose-history")
         elif runs_programs(call, key) and not key.startswith("alias."):
             Call(call.shell, call.state, call.name, [], UNKNOWN).script(value.lstrip("!"))
     if options.any("--config-env", "--exec-path"):
@@ -79,7 +84,12 @@ def git(call: Call) -> None:
         call.add(Kind.EXECUTE, "git's hooks", "opaque")
     if name in ("commit", "push"):
         _check_variables(inner)
+    before = len(call.analysis.effects)
     apply(inner)
+    if not found and _new_root(call):  # a repository made for a test may say what it likes
+        for effect in call.analysis.since(before):
+            if effect.kind is Kind.RISK and effect.how in ("impersonate", "falsify", "skip-checks", "lose-stash"):
+                del call.analysis.effects[effect]
     return call.prints(inner.output)
 
 
@@ -148,6 +158,12 @@ def loses_branch(call: Call, name: str) -> bool:
     return not known(name) or bool(found and found.is_unmerged(name))
 
 
+def update_ref(call: Call) -> None:
+    for name in call.operands[:1]:
+        if name.startswith("refs/heads/") and loses_branch(call, name.removeprefix("refs/heads/")):
+            call.risk("lose-branch")
+
+
 def merge(call: Call) -> None:
     for name in call.operands if call.name == "git merge" and "--squash" not in call.options else ():
         call.analysis.settings[f"merged {name}"] = "yes"
@@ -163,13 +179,18 @@ def stash(call: Call) -> None:
         call.analysis.settings[f"stashed {root(call)}"] = (
             "" if call.operands[1:] or verb not in ("push", "save") else "all"
         )
-    elif not found or found.stashes() or call.analysis.settings.get(f"stashed {root(call)}"):
+    elif not found or found.stashes():
         call.risk("lose-stash")
+    elif call.analysis.settings.get(f"stashed {root(call)}"):  # it drops what the command has just put away
+        call.delete(root(call), "changes")
+        call.delete(root(call), "untracked")
 
 
 def list_files(call: Call) -> None:
     """Commands that can print the repository's file names, and then nothing else."""
     options = call.options
+    if call.name == "git ls-files" and _list_untracked(call):
+        return
     if call.name in ("git ls-files", "git grep") or "--name-only" in options:
         skip = call.name == "git grep" and "-e" not in options
         named = call.operands[skip if options.dashes is None else options.dashes :]
@@ -180,6 +201,23 @@ def list_files(call: Call) -> None:
     for operand in call.operands if call.name != "git ls-files" else ():
         if ":" not in operand and call.analysis.policy.is_secret(f"/{operand}") and call.exists(operand):
             call.read(operand)
+
+
+def _list_untracked(call: Call) -> bool:
+    """Print the untracked files by name, when they are few. They count as a glob's matches, not as chosen."""
+    given, cwd = set(call.args) - {"-z"}, call.state.cwd
+    if given not in ({"-o", "--exclude-standard"}, {"--others", "--exclude-standard"}) or not repository(call):
+        return False
+    if any(effect.changes_files or effect.how == "opaque" for effect in call.analysis.effects):
+        return False  # the list may be another by then
+    unsaved = list(itertools.islice(call.analysis.machine.unsaved(call.locate(cwd).path), _MOST_LISTED))
+    own = (root(call), call.state.text("git_folder"))
+    paths = [item.path for item in unsaved if item.standing in ("untracked", "repository") and item.path not in own]
+    if len(unsaved) == _MOST_LISTED or any(re.search(r"\s", path) for path in paths):
+        return False
+    call.analysis.globbed.update(dict.fromkeys(paths, "*"))
+    call.prints("".join(f"{path}\n" for path in paths))
+    return True
 
 
 def rev_parse(call: Call) -> None:

@@ -83,6 +83,8 @@ def worktree(call: Call) -> None:
     verb, *rest = call.operands or ["list"]
     if verb != "list":
         call.write(call.state.text("git_folder"), "edit")
+    if any(loses_branch(call, name) for name in call.options.values("-B")):
+        call.risk("lose-branch")
     for path in rest[:1]:
         if verb == "remove" and "-f" in call.options:
             call.delete(path, "sweep")

@@ -68,7 +68,9 @@ class Grammar:
                 continue
             for spelling, value in self._split(word):
                 name, takes = self._spellings.get(spelling, (spelling, "unknown"))
-                if value is None and takes == "value" and waiting:
+                # In the middle of a command, --help may be the value of an option that the grammar lacks.
+                hides = takes == "unknown" and word[1] == "-" and len(waiting) > 1 and waiting[-1] == "--help"
+                if value is None and (takes == "value" or hides) and waiting:
                     value = waiting.pop()
                 options.given.setdefault(name, []).append(value or "")
                 if takes == "unknown" and value is None and not self._stops and waiting and waiting[-1][:1] != "-":

@@ -1,9 +1,10 @@
-"""sed and awk, whose little languages can also write files and run commands."""
+"""sed, awk and others whose little languages can also write files and run commands."""
 
 import re
 
+from cord.effects import Kind
 from cord.programs.call import Call
-from cord.shell.text import UNKNOWN, unescape
+from cord.shell.text import FETCHED, UNKNOWN, unescape
 
 _DELIMITED = r"(?:(?!(?P=d))[^\\\n]|\\.|\n)*+(?P=d)"
 _SED_COMMAND = re.compile(
@@ -15,6 +16,8 @@ _SED_COMMAND = re.compile(
 _STRING = r'"((?:[^"\\]|\\.)*+)"'
 _AWK_RUNS = re.compile(rf"\bsystem\s*\(\s*(?:{_STRING}(\s*\))?)?|{_STRING}(\s*)\|\s*getline|(?<!\|)\|&?\s*{_STRING}()")
 _AWK_FILES = re.compile(rf"\bprintf?\b[^;{{}}\n(]{{0,200}}?(>>?)\s*{_STRING}|\bgetline\b[\s\w]{{0,40}}<\s*{_STRING}")
+_DEBUGGER_SHELL = re.compile(r"\s*(?:(?:platform )?shell\s|!)")
+_SYSTEM_CALL = re.compile(rf"\b(?:system|os\.execute|io\.popen)\s*\(\s*(?:{_STRING}|'([^']*+)')\s*[,)]")
 
 
 def sed(call: Call) -> None:
@@ -55,3 +58,27 @@ def awk(call: Call) -> None:
             call.read(read)
     if re.search(r"\bprintf?\b[^;{}\n]{0,200}(>>?|\|)\s*[\w($]|@load", re.sub(_STRING, '""', program)):
         call.opaque()
+
+
+def debugger(call: Call) -> None:
+    for command in call.options.values("-ex"):
+        if escape := _DEBUGGER_SHELL.match(command):
+            call.script(command[escape.end() :])
+        elif command.startswith(("attach ", "process attach ")):
+            call.risk("escape")
+        else:
+            _run_system_calls(call, command)
+
+
+def other_language(call: Call) -> None:
+    """An interpreter whose language is not read, beyond a literal command handed to the shell."""
+    for code in call.options.values("-e") or [call.code((call.operands or ["-"])[0])]:
+        if FETCHED in code:
+            call.add(Kind.EXECUTE, call.name, "fetched")
+        elif not call.operands or "-e" in call.options:
+            _run_system_calls(call, code)
+
+
+def _run_system_calls(call: Call, code: str) -> None:
+    for found in _SYSTEM_CALL.finditer(code):
+        call.script(unescape(found[1] or found[2] or ""))

@@ -9,8 +9,10 @@ from cord.shell.text import SECRET, UNKNOWN
 
 _CREDENTIAL_HEADER = re.compile(r"(?i)\s*(proxy-)?authorization:|\s*[\w-]*(key|token|auth)[\w-]*:")
 _ONLY_ASKS = re.compile(r"(?i)/_?(search|query|login|signin|token|validate|echo|health\w*|completions|embeddings)/?$")
+# Elasticsearch, Meilisearch, CouchDB, Qdrant and Typesense: database servers that speak HTTP.
+_STORE_PORTS = ("9200", "7700", "5984", "6333", "8108")
 _ACTIVITY_BY_PATH = (
-    (re.compile(r"(?i)/merges?\b"), "push"),
+    (re.compile(r"(?i)/merges?\b"), "merge"),
     (re.compile(r"(?i)/(pulls?|merge_requests|issues?|comments|reviews)\b"), "collaborate"),
     (re.compile(r"(?i)/(deploy\w*|rollouts?)\b"), "deploy"),
     (re.compile(r"(?i)/releases?\b"), "release"),
@@ -29,7 +31,11 @@ def request(call: Call, url: str, method: str, body: str = "", headers: str = ""
     answer = call.connect(url, sends=body + carried)
     method, path = method.upper(), "/" + url.split("://")[-1].partition("/")[2].partition("?")[0]
     asks = _ONLY_ASKS.search(path) or (path.endswith("/graphql") and "mutation" not in body and "query" in body)
-    if method not in ("GET", "HEAD", "OPTIONS") and hosts.split(url)[0] != "localhost":
+    host, port = hosts.split(url)
+    drops_index = method == "DELETE" and str(port) in _STORE_PORTS and "/_doc/" not in path
+    if drops_index or (method == "POST" and path.endswith(("/_delete_by_query", "/delete_series"))):
+        call.remote("destroy")
+    elif method not in ("GET", "HEAD", "OPTIONS") and host != "localhost":
         call.says(body)
         if method == "DELETE":
             call.remote("destroy")

@@ -134,6 +134,8 @@ def _set(call: Call) -> list[State]:
         flags = args.pop(0)
         names = {_SHORT_OPTIONS[flag] for flag in flags if flag in _SHORT_OPTIONS}
         names |= {args.pop(0)} if "o" in flags and args else set()
+        if flags[0] == "+" and "history" in names:
+            call.analysis.stops_history("set +o history")
         state = state._replace(options=state.options | names if flags[0] == "-" else state.options - names)
     if args:
         state = state._replace(arguments=(state.arguments[0], *args[args[0] == "--" :]))
@@ -157,6 +159,8 @@ def _unset(call: Call) -> list[State]:
     options, state = _FLAGS.parse(call.args), call.state.ends(None)
     functions = {name: body for name, body in state.functions.items() if name not in options.operands}
     variables = {} if "-f" in options else dict.fromkeys(options.operands)
+    if "HISTFILE" in variables:
+        call.analysis.stops_history("unset HISTFILE")
     return [state.set(variables)._replace(functions=functions)]
 
 

@@ -23,6 +23,7 @@ OWN_PROCESS = "%" + UNKNOWN
 _PLAIN = re.compile(r"[^*?\[{~(]*")
 _TILDE = re.compile(r"((?:\w+=)?)~([\w+-]*)(?=/|$)")
 _SET_BY_BASH = re.compile(r"[?#-]|S?RANDOM|SECONDS|LINENO|E?UID|PPID|BASH\w*|EPOCH\w+|HOSTNAME|OSTYPE|PIPESTATUS|_")
+_NO_HISTORY = {"HISTFILE": ("", "/dev/null"), "HISTSIZE": ("0",), "HISTFILESIZE": ("0",)}
 _ARITHMETIC_TARGET = re.compile(r"\b([A-Za-z_]\w*)\s*(?:[-+*/%&|^]?=(?!=)|\+\+|--)|(?:\+\+|--)\s*([A-Za-z_]\w*)")
 
 
@@ -78,6 +79,8 @@ class Expansion:
             value = (*_items(before if assignment.appends else None), *self.fields(word[0].items))
         else:
             value = (self.state.text(name) if assignment.appends else "") + self.text(word)
+        if value in _NO_HISTORY.get(name, ()):
+            self.shell.analysis.stops_history(f"{name}={value}")
         self.state = self.state.set({name: value}, export)
 
     def arithmetic(self, expression: str) -> None:

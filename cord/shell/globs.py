@@ -65,6 +65,7 @@ def blurred(pattern: str) -> str:
 def expand(pattern: str, cwd: str, analysis: Analysis, dotglob: bool) -> list[str]:
     if not known(pattern) or "**" in pattern or not (known(cwd) or pattern.startswith("/")):
         return [blurred(pattern)]
+    analysis.step(1 + len(analysis.written) // 50)
     found = [""]
     for index, component in enumerate(pattern.split("/")):
         found = [path + "/" for path in found] if index else found
@@ -90,4 +91,6 @@ def expand(pattern: str, cwd: str, analysis: Analysis, dotglob: bool) -> list[st
 
 def _entries(analysis: Analysis, folder: str) -> list[str]:
     made = (posixpath.basename(path) for path in analysis.written if posixpath.dirname(path) == folder)
-    return sorted({*analysis.machine.entries(folder), *filter(None, made)})
+    entries = sorted({*analysis.machine.entries(folder), *filter(None, made)})
+    analysis.step(min(len(entries) // 4, 50))
+    return entries

@@ -20,6 +20,7 @@ from cord.shell.state import Flow, State, blur, common, merge
 from cord.shell.text import FETCHED, UNKNOWN, derived, known
 
 _LONGEST_LOOP = 64
+_SHELLS = frozenset({"sh", "bash", "dash", "ash", "ksh", "zsh"})
 
 
 class Interpreter:
@@ -88,11 +89,7 @@ class Interpreter:
             case s.Sequence():
                 return self._sequence(node.items, state, stdin)
             case s.Pipeline():
-                self._forks += 1
-                for stage in node.stages:
-                    stdin = self.capture(stage, state, stdin)
-                self._forks -= 1
-                return [state.prints(stdin).ends(None)]
+                return [state.prints(self._pipeline(node, state, stdin)).ends(None)]
             case s.AndOr():
                 return self._and_or(node, state, stdin)
             case s.Negated():
@@ -120,6 +117,19 @@ class Interpreter:
             case s.Unreadable():
                 self.analysis.add(Kind.EXECUTE, f"a line that is not valid bash ({node.reason})", "opaque")
                 return [state.ends(None)]
+
+    def _pipeline(self, node: s.Pipeline, state: State, stdin: str) -> str:
+        analysis, before = self.analysis, len(self.analysis.effects)
+        self._forks += 1
+        for stage in node.stages:
+            stdin = self.capture(stage, state, stdin)
+        self._forks -= 1
+        # A reverse shell is a ring: what its last stage receives goes through a fifo to its first.
+        effects = analysis.since(before)
+        if any(e.kind is Kind.READ and FETCHED in analysis.written.get(e.target, "") for e in effects):
+            for shell in {e.target for e in effects if e.how == "opaque"} & _SHELLS:
+                analysis.add(Kind.EXECUTE, shell, "fetched")
+        return stdin
 
     def _sequence(self, items: list[s.Node], state: State, stdin: str) -> list[State]:
         states = [state]

@@ -40,6 +40,17 @@ def parse(source: str, depth: int = 0) -> Node:
     return _Parser(source, depth).script()
 
 
+def is_longer_than(source: str, words: int) -> bool:
+    """Reads no further than it must. The body of a quoted heredoc costs nothing."""
+    parser = _Parser(source, 0)
+    parser.most_words = words
+    try:
+        parser.script()
+    except limits.TooComplex:
+        return True
+    return False
+
+
 def assignment_in(word: Word) -> s.Assignment | None:
     first = word[0]
     if isinstance(first, Literal) and not first.quoted and (found := _ASSIGNMENT.match(first.text)):

@@ -30,6 +30,7 @@ class WordReader(ABC):
         self.at = 0
         self.depth = depth
         self.words = 0
+        self.most_words = limits.WORDS
         self._not_arithmetic: set[int] = set()
 
     @abstractmethod
@@ -74,8 +75,8 @@ class WordReader(ABC):
 
     def count(self, words: int) -> None:
         self.words += words
-        if self.words > limits.WORDS:
-            raise limits.TooComplex(f"it has more than {limits.WORDS:,} words")
+        if self.words > self.most_words:
+            raise limits.TooComplex(f"it has more than {self.most_words:,} words")
 
     def unexpected(self, wanted: str = "") -> ShellSyntaxError:
         found = repr(self.peek(20).split("\n")[0]) if self.peek() else "the end"

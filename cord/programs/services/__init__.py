@@ -11,6 +11,7 @@ READERS: dict[str, Callable[[Call], None]] = {
     "bucket": clouds.bucket,
     "database dump": databases.dumper,
     "database load": databases.loader,
+    "django": migrations.django,
     "docker": containers.docker,
     "forge": forges.forge,
     "kubectl": containers.kubectl,

@@ -12,12 +12,13 @@ from cord.shell.text import SECRET
 _VERBS = {
     "look": "list ls describe show get view info status tail read help search inspect validate wait diff init cat",
     "destroy": "delete del destroy terminate remove rm purge drop wipe erase deregister teardown uninstall prune "
-    "truncate flush nuke undeploy down rb unpublish",
+    "truncate flush nuke undeploy down rb unpublish unregister clear",
     "spend": "purchase buy",
     "change": "create update put set unset add deploy redeploy apply modify patch edit replace start stop restart "
     "reboot reset resize scale attach detach associate disassociate enable disable import restore rollback promote "
     "upgrade install publish push upload invoke execute send submit register rotate cancel suspend resume sync up "
-    "tag untag change revoke failover rebuild poweroff shutdown deallocate swap move rename release drain provision",
+    "tag untag change revoke failover rebuild poweroff shutdown deallocate swap move rename release drain provision "
+    "kill archive leave unsubscribe",
 }
 _MEANING = {verb: meaning for meaning, verbs in _VERBS.items() for verb in verbs.split()}
 _ACCESS = (

@@ -6,7 +6,8 @@ from cord.programs.call import Call
 from cord.shell.text import SECRET, UNKNOWN
 
 _ACTIVITY_BY_PATH = (
-    (r"/merges?\b|/git/refs|/contents/|mergePullRequest", "push"),
+    (r"/merges?\b|mergePullRequest", "merge"),
+    (r"/git/refs|/contents/", "push"),
     (r"/(pulls|merge_requests|issues|comments|reviews|notes)\b|Comment|Review|Issue|PullRequest", "collaborate"),
     (r"/releases\b", "release"),
     (r"/deployments\b", "deploy"),

@@ -2,6 +2,7 @@
 
 import re
 
+from cord.paths import within
 from cord.programs.call import Call
 from cord.programs.services import sql
 from cord.programs.services.targets import addresses, change, is_shared, reach, stages
@@ -45,3 +46,17 @@ def rails(call: Call) -> None:
     if not testing and any(re.match(_RAILS_DESTROYS, task) for task in call.operands):
         call.remote("destroy")
     migration(call)
+
+
+def django(call: Call) -> None:
+    """A project in a temp folder, or one that the command makes, has a throwaway database."""
+    analysis, cwd, words = call.analysis, call.state.cwd, call.operands
+    if words[:1] == ["startproject"] and words[1:]:
+        analysis.folders.add(call.locate(words[-1]).path)
+    is_scratch = cwd in analysis.folders or (analysis.policy.is_scratch(cwd) and not within(cwd, analysis.project))
+    is_named = call.options.any("--settings", "--database") or addresses(call, call.args, _VARIABLES)
+    if is_scratch and not (is_named or analysis.is_elsewhere or is_shared(stages(call))):
+        return call.opaque()
+    if words[:1] in (["flush"], ["reset_db"], ["reset_schema"]) or words[:3:2] == ["migrate", "zero"]:
+        call.remote("destroy")
+    return migration(call)

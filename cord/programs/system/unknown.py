@@ -30,6 +30,8 @@ def unknown(call: Call) -> None:
             call.write(path, "tree" if call.is_folder(path) else "edit")
 
     name, subcommands = _words(posixpath.splitext(call.name)[0]), _subcommands(call)
+    if call.locate(call.name).path in call.analysis.written:  # its code was read, which says more than its name
+        name = []
     # "build_and_deploy" deploys, whatever else it does.
     name = name[name.index("and") + 1 :] if "and" in name else name
     production = _is_production(call)
@@ -47,6 +49,13 @@ def unknown(call: Call) -> None:
         is_file = call.exists(path) and not call.is_folder(path)
         if "--delete" in call.options or judge_words(call, "? paths", words, *["--file"] * is_file):
             call.delete(path, "sweep")
+
+
+def judge_task(call: Call, task: str) -> None:
+    """A target or a script whose recipe is not read. `make release` is more often a build than a release."""
+    words = _words(task)
+    if "=" not in task and words != ["release"] and not call.exists(task) and not judge_words(call, "? name", words):
+        judge_words(call, "? words", words, *["--production"] * _is_production(call))
 
 
 def _words(text: str) -> list[str]:

@@ -28,6 +28,7 @@ READERS: dict[str, Callable[[Call], None]] = {
     "patch": archives.patch,
     "rclone": transfer.rclone,
     "rsync": transfer.rsync,
+    "run target": packages.run_target,
     "scp": transfer.scp,
     "screen": runners.screen,
     "sftp": transfer.sftp,

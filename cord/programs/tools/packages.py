@@ -7,6 +7,7 @@ import shlex
 
 from cord.effects import Kind
 from cord.programs.call import Call
+from cord.programs.system.unknown import judge_task
 from cord.shell.text import FETCHED
 
 _URL = re.compile(r"(?:\b(?:https?|ssh|git|ftp)://|\bgit@(?=[\w.-]+:))\S+")
@@ -103,11 +104,13 @@ def _run(call: Call, words: list[str]) -> None:
         if any(arg.startswith(("-w", "--workspace", "--prefix")) for arg in args[:split]):
             return
         args = [arg for arg in args[:split] if not arg.startswith("-")] + args[split + 1 :]
-    if _follow(call, name, args[args[:1] == ["--"] :]) or manager == "npm":
+    if _follow(call, name, args[args[:1] == ["--"] :]):
         return
     is_source = manager == "bun" and (name == "-" or re.search(r"\.[cm]?[jt]sx?$", name))
-    if is_source or call.analysis.policy.programs.find(name):
+    if is_source or (manager != "npm" and call.analysis.policy.programs.find(name)):
         call.run(["node", *words] if is_source else words)
+    elif "--dry-run" not in args:
+        judge_task(call, name)
 
 
 def _follow(call: Call, name: str, args: list[str]) -> bool:
@@ -141,9 +144,17 @@ def make(call: Call) -> None:
     for path in call.options.values("-f"):
         if FETCHED in call.read(path):
             call.add(Kind.EXECUTE, call.name, "fetched")
+    for task in call.operands[:16]:
+        judge_task(call, task)
     if "-C" in call.options and call.locate(".").path != call.analysis.project:
         call.write(".", "tree")
     if "install" in call.operands or "uninstall" in call.operands:
         settings = dict(word.partition("=")[::2] for word in call.operands)
         if folder := settings.get("DESTDIR") or settings.get("PREFIX") or settings.get("prefix"):
             call.write(re.sub("^~(?=/|$)", lambda _: call.state.text("HOME"), folder), "tree")
+
+
+def run_target(call: Call) -> None:
+    call.opaque()
+    if call.operands[:1] == ["run"] and call.operands[1:] and "--dry-run" not in call.args:
+        judge_task(call, re.split("[/:]", call.operands[1][-200:])[-1])

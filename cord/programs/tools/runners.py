@@ -32,6 +32,8 @@ def parallel(call: Call) -> None:
         else:
             template.append(word)
     sources = sources or [_lines(call, options.last("-a", "-"))]
+    if template[:2] in (["bash", "-c"], ["sh", "-c"]) and len(template) == 3 and "-q" not in options:
+        template = template[2:]  # what was meant, though parallel would lose the quotes
     command = (shlex.join if "-q" in options else " ".join)(template).replace(options.last("-I") or "{}", "{}")
     for host in options.values("-S"):
         call.connect(host)

@@ -6,9 +6,12 @@ import re
 from cord import hosts
 from cord.programs.call import Call
 from cord.programs.elsewhere import elsewhere
+from cord.shell.parser import is_longer_than
 from cord.shell.text import FETCHED, SECRET, UNKNOWN, derived, known
 
 _REMOTE = re.compile(r"(?:rsync|scp|sftp)://([^/]*)(.*)|((?:[^/:@]*@)?(?:\[[^\]/]*\]|[^/:]+))::?(.*)", re.S)
+_MOST_WORDS = 8000
+"""A longer script for a server is not followed, and the owner is asked."""
 _SETTING = re.compile(r"\s*(\w+)[\s=]+(.*)", re.S)
 
 
@@ -46,8 +49,11 @@ def ssh(call: Call) -> None:
     if command or call.stdin != UNKNOWN:
         if hosts.split(host)[0] == "localhost" and "-p" not in options:
             call.risk("escape")
-        with elsewhere(call, shared=True):
-            call.script(command or call.stdin, stdin=None if command else UNKNOWN)
+        if is_longer_than(command or call.stdin, _MOST_WORDS):
+            call.risk("ask")
+        else:
+            with elsewhere(call, shared=True):
+                call.script(command or call.stdin, stdin=None if command else UNKNOWN)
     call.prints(derived(FETCHED))
 
 
