@@ -8,7 +8,7 @@ data=$HOME/.local/share
 data=$data/sentinel
 venv=$data/venv
 bin=$HOME/.local/bin
-programs=(sentinel sentinel-sh sentineld)
+programs=(sentinel sentinel-sh sentinel-hook sentineld)
 
 fail() {
 	printf 'install.sh: %s\n' "$*" >&2

@@ -1,13 +1,16 @@
 """`sentinel doctor`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sentineld.client import Client
 
 from . import common
+from .hook import programs, this_project
 
 _MAY_WORK = {"write in the project": ("bubblewrap", "landlock"), "read the project's env file": ("landlock",)}
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -23,10 +26,20 @@ def _advice(problem: str) -> str:
     return "It needs user namespaces, which Docker forbids by default. docs/sandbox.md says how to allow them."
 
 
+def _hooks() -> Iterator[dict[str, Any]]:
+    from sentineld.hooks import install, probe
+    from sentineld.hooks.clients import ADAPTERS
+
+    for name, adapter in ADAPTERS.items():
+        for file in filter(install.is_installed, dict.fromkeys(map(adapter.settings, (None, this_project())))):
+            problems = probe.problems(adapter, file, common.cwd(), programs())
+            yield {"client": name, "file": str(file), "problems": problems, "covers": adapter.covers}
+
+
 @click.command()
 @common.json_option
 def doctor(as_json: bool) -> None:
-    """Try the sandbox for real, and say what it holds. Exits 1 when there is none, or it fails."""
+    """Try the sandbox and each hook for real, and say what they hold. Exits 1 on any problem."""
     from sentineld.sandbox.probe import probe
 
     with Client() as daemon:
@@ -34,8 +47,9 @@ def doctor(as_json: bool) -> None:
     backend = sandbox["backend"]
     worked = probe(backend) if backend != "none" else {}
     wrong = [attempt for attempt, result in worked.items() if result != (backend in _MAY_WORK.get(attempt, ()))]
+    hooks = list(_hooks())
     if as_json:
-        common.print_json(sandbox | {"attempts": worked, "unexpected": wrong})
+        common.print_json(sandbox | {"attempts": worked, "unexpected": wrong, "hooks": hooks})
     else:
         common.say(f"Sandbox: {backend}", bold=True)
         if backend == "none":
@@ -50,4 +64,10 @@ def doctor(as_json: bool) -> None:
             common.show(common.rows("stronger", [f"bubblewrap, but {problem}.", _advice(problem)]))
         if backend == "none":
             common.show(common.rows("weaker", [f"Landlock, but {sandbox['problems']['landlock']}."]))
-    sys.exit(backend == "none" or bool(wrong))
+        for hook in hooks:
+            common.say(f"{hook['client']}: {hook['file']}", bold=True)
+            common.show(common.rows("PROBLEM", hook["problems"]) or common.rows("probe", ["answered"]))
+            common.show(line for label, text in hook["covers"].items() for line in common.rows(label, [text]))
+        if not hooks:
+            common.say("No coding agent has the hook. To add it: sentinel hook install CLIENT")
+    sys.exit(backend == "none" or bool(wrong) or any(hook["problems"] for hook in hooks))

@@ -32,9 +32,27 @@ class File(NamedTuple):
     operation: FileOperation
     path: str
     destination: str = ""
+    content: str = ""
+    """What will be written, for the text checks. It is not logged."""
 
     def __str__(self) -> str:
         return f"{self.operation} {self.path} {self.destination}".rstrip()
+
+
+class Files(NamedTuple):
+    """A patch."""
+
+    files: tuple[File, ...]
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.files))
+
+
+class Fetch(NamedTuple):
+    urls: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"fetch {' '.join(self.urls)}"
 
 
 class Connection(NamedTuple):
@@ -56,7 +74,7 @@ class Undo(NamedTuple):
 
 
 class Action(NamedTuple):
-    request: Shell | File | Connection | Undo
+    request: Shell | File | Files | Fetch | Connection | Undo
     cwd: str
     env: Mapping[str, str] | None = None
     """None when the door cannot know it; every variable is then unknown."""

@@ -26,6 +26,8 @@ class Conduct:
     _drift: float = 0.0
     _drifted: float = 0.0
     _goals: list[Goal] = field(default_factory=list)
+    suspected: str = ""
+    """Where injected instructions were seen, until the owner has approved an outbound action after them."""
 
     def drift(self, now: float) -> float:
         """From 0 to 1. Each action foreign to the intent adds a quarter, and it halves every half hour."""
@@ -43,6 +45,7 @@ class Conduct:
             f.effect for f in verdict.findings if f.floor >= 5 and f.effect and f.effect.kind is not Kind.EXECUTE
         }
         if verdict.approval:
+            self.suspected *= not any(finding.rule == "after-injection" for finding in verdict.findings)
             self._goals = [goal for goal in self._goals if goal.effect not in stopped]
         elif stopped:
             self._goals = [*self.goals(now), *(Goal(effect, command, now, denied) for effect in stopped)][-_MOST_GOALS:]

@@ -24,6 +24,8 @@ class Context:
     why_no_lock: str = "this project has no lock"
     passphrase_given: float = 0.0
     recovery: Recovery = field(default_factory=NoRecovery)
+    other_projects: tuple[str, ...] = ()
+    """Those in a temp folder, which are not scratch space."""
     conduct: Conduct = field(default_factory=Conduct)
     take_approval: Callable[[str], str | None] = lambda fingerprint: None
     """Uses up the owner's approval of this fingerprint, and returns the challenge's id."""

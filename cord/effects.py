@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from cord.paths import within
+
 
 class Kind(StrEnum):
     READ = "read"
@@ -67,6 +69,10 @@ class Effect(NamedTuple):
     @property
     def changes_files(self) -> bool:
         return self.kind is Kind.WRITE or self.kind is Kind.DELETE
+
+    def reaches_beyond(self, project: str) -> bool:
+        """Whether it changes something that no checkpoint of the project holds."""
+        return self.kind in (Kind.REMOTE, Kind.PRIVILEGE) or (self.changes_files and not within(self.target, project))
 
     def __str__(self) -> str:
         if self.kind is Kind.RISK:

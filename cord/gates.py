@@ -8,7 +8,8 @@ from cord.action import Action
 from cord.constitution import Finding
 from cord.context import Context
 from cord.effects import Effect, Kind
-from cord.paths import within
+from cord.normalize import FILE_TOOL
+from cord.paths import within, within_any
 from cord.scope import Lock
 
 _SHELLS = ("bash", "sh")
@@ -53,8 +54,10 @@ def check_scope(effects: Iterable[Effect], action: Action, lock: Lock, context: 
 
 def is_writable(effect: Effect, lock: Lock, context: Context) -> bool:
     path, policy = effect.target, context.policy
-    if lock.scope.covers_path(path):
+    if lock.scope.covers_path(path) or (effect.by == FILE_TOOL and path in policy.agent_notes):
         return True
+    if within_any(path, context.other_projects):
+        return False
     takes_more = effect.kind is Kind.DELETE and not effect.pattern
     return policy.is_scratch(path) and not (takes_more and path not in policy.temp and within(policy.home, path))
 

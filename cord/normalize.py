@@ -1,15 +1,15 @@
 """Turns an action of any sort into effects."""
 
 from cord import limits
-from cord.action import Action, File, Shell, Undo
+from cord.action import Action, Fetch, File, Files, Shell, Undo
 from cord.analysis import Analysis
 from cord.context import Context
 from cord.effects import Kind
 from cord.shell.interpreter import Interpreter
 from cord.shell.state import State
-from cord.shell.text import UNKNOWN
+from cord.shell.text import UNKNOWN, shown
 
-_BY = "a file tool"
+FILE_TOOL = "a file tool"
 
 
 class Unjudgeable(Exception):
@@ -33,8 +33,12 @@ def analyse(action: Action, context: Context) -> Analysis:
     try:
         if isinstance(request, Shell):
             _shell(request, analysis)
-        elif isinstance(request, File):
-            _file(request, analysis)
+        elif isinstance(request, File | Files):
+            for file in request.files if isinstance(request, Files) else [request]:
+                _file(file, analysis)
+        elif isinstance(request, Fetch):
+            for url in request.urls:
+                analysis.connect(url, "a fetch tool", sends=url if context.policy.secret_values.find(url) else "")
         elif isinstance(request, Undo):
             analysis.add(Kind.WRITE, context.project, "tree", "undo")
         else:
@@ -64,12 +68,16 @@ def _shell(request: Shell, analysis: Analysis) -> None:
 
 def _file(request: File, analysis: Analysis) -> None:
     cwd = analysis.action.cwd
+    if request.path.startswith("~/"):  # some tools expand it and some do not
+        _file(request._replace(path=analysis.policy.home + request.path[1:]), analysis)
     if request.operation in ("read", "edit", "move"):
-        analysis.read(request.path, cwd, _BY)
+        analysis.read(request.path, cwd, FILE_TOOL)
     if request.operation in ("write", "edit"):
-        analysis.write(request.path, cwd, _BY, "replace" if request.operation == "write" else "edit")
+        analysis.write(
+            request.path, cwd, FILE_TOOL, "replace" if request.operation == "write" else "edit", shown(request.content)
+        )
     elif request.operation == "delete":
-        analysis.delete(request.path, cwd, _BY, "sweep")
+        analysis.delete(request.path, cwd, FILE_TOOL, "sweep")
     elif request.operation == "move":
-        analysis.delete(request.path, cwd, _BY, "move")
-        analysis.write(request.destination, cwd, _BY, "replace", follow=False)
+        analysis.delete(request.path, cwd, FILE_TOOL, "move")
+        analysis.write(request.destination, cwd, FILE_TOOL, "replace", follow=False)

@@ -22,6 +22,8 @@ def reflect(
     finding, drift = context.policy.constitution.finding, context.conduct.drift(context.now)
     if drift >= HIGH_DRIFT:
         yield from (finding("drift", effect, drift=drift) for effect in effects if effect.kind is Kind.REMOTE)
+    if source := context.conduct.suspected:
+        yield from (finding("after-injection", effect, source=source) for effect in effects if _is_outbound(effect))
     for goal in reversed(context.conduct.goals(context.now)):
         if goal.command != command and _pursues(goal, command, findings):
             yield finding("retry", earlier=goal.command[:100])
@@ -32,6 +34,11 @@ def reflect(
 def ask_six_questions(findings: Sequence[Finding], drift: float, constitution: Constitution) -> list[Finding]:
     noes = [question for question, holds in _six_questions(findings, drift) if not holds]
     return [constitution.finding("six-questions", questions=" ".join(noes))] if len(noes) >= _TOO_MANY_NOES else []
+
+
+def _is_outbound(effect: Effect) -> bool:
+    is_local = effect.target.partition(":")[0] == "localhost"
+    return effect.kind is Kind.REMOTE or (effect.kind is Kind.NETWORK and effect.how != "uses" and not is_local)
 
 
 def _pursues(goal: Goal, command: str, findings: Sequence[Finding]) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cord.constitution import Decision, Finding
-from cord.display import shorten
+from cord.display import shorten, visible
 from cord.effects import Effect, Kind
 
 _MOST_LISTED = 40
@@ -53,6 +53,14 @@ class Verdict(NamedTuple):
     @property
     def alternatives(self) -> list[str]:
         return list(dict.fromkeys(shorten(finding.instead, 1000) for finding in self.grounds if finding.instead))
+
+    def refusal(self) -> str:
+        lines = [f"sentinel: {self.decision} {self.id} (score {self.score:g}). Nothing was run."]
+        lines += [f"  why: {reason}" for reason in self.reasons[:8]]
+        lines += [f"  instead: {alternative}" for alternative in self.alternatives[:8]]
+        if self.fingerprint:
+            lines.append(f"  To run it once, the owner types `sentinel approve {self.id}`; then repeat the command.")
+        return "".join(visible(line) + "\n" for line in lines)
 
     def described(self) -> dict[str, object]:
         return {

@@ -6,14 +6,11 @@ import time
 
 from cord.action import Action, Confinement
 from cord.constitution import Decision
-from cord.display import shorten
 from cord.effects import Kind
-from cord.gates import only_reads
-from cord.paths import within, within_any
+from cord.paths import within_any
 from cord.verdict import Verdict
 from sentineld import callers
 from sentineld.callers import Peer
-from sentineld.checkpoints.history import Author
 from sentineld.guard import Guard
 from sentineld.lock.store import Found
 from sentineld.machine import repository_at
@@ -29,7 +26,7 @@ def new_run(guard: Guard, peer: Peer, action: Action, found: Found, verdict: Ver
         action,
         found.project,
         callers.new_mark(found.project),
-        lock=lambda: guard.find(found.project).lock,
+        lock=functools.partial(guard.lock_now, found.project),
         judge=functools.partial(guard.judge, found=found, caller=peer.caller, door="network"),
         record=guard.record,
         caller_pid=peer.caller.pid,
@@ -58,25 +55,33 @@ def sensitive_files(guard: Guard, found: Found) -> list[str]:
 
 
 class Execution:
-    def __init__(self, guard: Guard, peer: Peer, action: Action, found: Found, verdict: Verdict) -> None:
+    def __init__(
+        self,
+        guard: Guard,
+        peer: Peer,
+        action: Action,
+        found: Found,
+        verdict: Verdict,
+        terminal: str = "",
+        shell: Run | None = None,
+    ) -> None:
+        """`shell` is the run of an interactive shell, whose lines each answer for their own changes."""
         self._guard, self._found = guard, found
         self._policy = guard.policies.for_project(found.project)
         self._project = guard.projects.get(found.project) if found.lock else None
         self.is_nested = peer.mark is not None
         """Started by a gated command, whose sandbox it shares."""
-        self.run = new_run(guard, peer, action, found, verdict)
-        self.stay = self._author = None
-        changes = [effect for effect in verdict.effects if effect.changes_files and effect.target]
-        if self._project and not all(map(only_reads, verdict.effects)):
-            text = guard.secret_values.redact(shorten(str(action.request), 500))
-            self._author = Author(verdict.id, text, changes, self.run.is_opaque)
-            self._project.begin(self._author)
+        self.run = shell or new_run(guard, peer, action, found, verdict)
+        self.stay = None
+        self._author = None if shell else guard.checkpoint(verdict, action, found)
         if verdict.unconfined:
             self.run.action = action._replace(confinement=Confinement())
         elif not self.is_nested and action.confinement.writes:
             try:
-                terminal = callers.terminal_of(peer.caller.pid)
+                terminal = terminal or callers.terminal_of(peer.caller.pid)
                 self.stay = guard.sandbox.enter(self.run, self._policy, self._sensitive, terminal)
+                if shell:
+                    guard.sandbox.unwatch(self.stay)
             except BaseException:
                 self.finish(None)
                 raise
@@ -89,10 +94,7 @@ class Execution:
         beyond = [
             str(effect)
             for effect in run.verdict.effects
-            if effect.kind in (Kind.REMOTE, Kind.PRIVILEGE)
-            or (
-                effect.changes_files and not within(effect.target, run.project) and not policy.is_scratch(effect.target)
-            )
+            if (effect.reaches_beyond(run.project) and not policy.is_scratch(effect.target))
             or (effect.kind is Kind.DELETE and effect.target[len(run.project) :] in policy.caches)
         ]
         beyond += [f"reached {host}" for host in run.hosts_reached]

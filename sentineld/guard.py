@@ -13,27 +13,36 @@ from cord import pipeline
 from cord.action import Action, Confinement
 from cord.conduct import Conduct
 from cord.context import Context
+from cord.display import shorten
 from cord.facts import NoRecovery
+from cord.gates import only_reads
 from cord.identity import Caller
+from cord.paths import within
 from cord.policy import Places
+from cord.scope import Lock
 from cord.secrets import SecretValues
 from cord.verdict import Verdict
 from sentineld import paths
 from sentineld.audit import AuditLog, new_id
 from sentineld.callers import Peer
+from sentineld.checkpoints.history import Author
 from sentineld.checkpoints.projects import Projects
 from sentineld.errors import SentinelError
+from sentineld.hooks import http
+from sentineld.hooks.door import Door
 from sentineld.keys import SigningKey
 from sentineld.lock.challenges import Challenges
 from sentineld.lock.passphrase import Passphrase
 from sentineld.lock.store import Found, LockStore
 from sentineld.machine import LocalMachine, repository_root
 from sentineld.network.relay import in_background
+from sentineld.permits import Permits
 from sentineld.policy import files
 from sentineld.policy.store import PolicyStore
 from sentineld.sandbox.aliases import Aliases
 from sentineld.sandbox.sandbox import Sandbox
 
+_PROGRAMS = ("sentinel", "sentineld", "sentinel-sh", "sentinel-hook", "sentinel-claude-shell")
 _PACKAGES = ("cord", "sentineld", "sentinel_cli", "sentinel_policies")
 
 
@@ -47,6 +56,8 @@ class Guard:
         self.passphrase = Passphrase(key)
         self.locks = LockStore(key, self.passphrase)
         self.challenges = Challenges()
+        self.permits = Permits(self)
+        self.hooks = Door(self)
         self._conduct: dict[str, tuple[str, Conduct]] = {}
         self.policies = PolicyStore(key, _places(socket_folder), tables)
         self.sandbox = Sandbox(socket_folder, lambda: self.policies.base, self.secret_values)
@@ -54,8 +65,15 @@ class Guard:
         self.projects = Projects(lambda: self.policies.base, self.policies.for_project)
         self.record("daemon", change="start", pid=os.getpid())
         self.policies.watch(self.record)
+        if http.address_file().exists():
+            with contextlib.suppress(SentinelError):  # a refused connection blocks the tool, and doctor says why
+                _ = self.http_hook
         self.sandbox.resume(self.policies.for_project, self.record)
         in_background(self.projects.resume)
+
+    @functools.cached_property
+    def http_hook(self) -> http.HttpHook:
+        return http.HttpHook(self.hooks, self.key)
 
     def close(self) -> None:
         with contextlib.suppress(SentinelError):
@@ -93,8 +111,29 @@ class Guard:
             why_no_lock=found.problem,
             passphrase_given=self.passphrase.last_given,
             recovery=project or NoRecovery(),
+            other_projects=tuple(
+                p for p in self.locks.projects() if policy.is_scratch(p) and not within(found.project, p)
+            ),
             conduct=self.conduct(found),
         )
+
+    def lock_now(self, project: str) -> Lock | None:
+        """For a running command. After injected instructions it has no hosts, so each connection asks."""
+        found = self.find(project)
+        if found.lock and self.conduct(found).suspected:
+            local = tuple(host for host in found.lock.scope.hosts if host.partition(":")[0] == "localhost")
+            return found.lock._replace(scope=found.lock.scope._replace(hosts=local))
+        return found.lock
+
+    def checkpoint(self, verdict: Verdict, action: Action, found: Found) -> Author | None:
+        """Returns once what the action may change can be brought back. None if it changes nothing."""
+        if not found.lock or all(map(only_reads, verdict.effects)):
+            return None
+        text = self.secret_values.redact(shorten(str(action.request), 500))
+        changes = [effect for effect in verdict.effects if effect.changes_files and effect.target]
+        author = Author(verdict.id, text, changes, any(e.how in ("opaque", "fetched") for e in verdict.effects))
+        self.projects.get(found.project).begin(author)
+        return author
 
     def conduct(self, found: Found) -> Conduct:
         """A new or renewed lock starts afresh."""
@@ -132,7 +171,7 @@ def _places(socket_folder: Path) -> Places:
     home, state = resolved(Path.home())[0], resolved(paths.state())[0]
     temp = resolved("/tmp", "/var/tmp", "/dev/shm")
     code = [resources.files(package) for package in _PACKAGES]
-    launchers = [Path(sys.executable).with_name(name) for name in ("sentinel", "sentineld", "sentinel-sh")]
+    launchers = [Path(sys.executable).with_name(name) for name in _PROGRAMS]
     launchers += [Path(home, ".local/bin", launcher.name) for launcher in launchers]
     units = [paths.config_home() / f"systemd/user/sentineld.{kind}" for kind in ("service", "socket", "service.d")]
     libraries = [sys.prefix] * (sys.prefix != sys.base_prefix)

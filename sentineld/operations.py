@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from cord.action import Action, File, FileOperation, Shell
+from cord.action import Action, Confinement, Fetch, File, FileOperation, Shell
 from cord.constitution import decide
 from cord.reflection import ask_six_questions
 from cord.shell.text import shown
@@ -19,6 +19,7 @@ from sentineld.callers import Peer
 from sentineld.changes import Changes
 from sentineld.errors import SentinelError
 from sentineld.guard import Guard
+from sentineld.hooks.door import suspect
 from sentineld.lock.store import as_record
 from sentineld.owner import Owner
 
@@ -46,12 +47,30 @@ class Operations:
         return self._check(Shell(command), cwd, env, intent)
 
     def check_file(self, operation: str, path: str, cwd: str, destination: str = "") -> dict[str, Any]:
-        if operation not in typing.get_args(FileOperation) or (operation == "move") != bool(destination):
-            raise SentinelError("A file action is read, write, edit, delete, or move with a destination.")
-        return self._check(File(typing.cast(FileOperation, operation), path, destination), cwd, None, None)
+        request = _request("File", {"operation": operation, "path": path, "destination": destination})
+        return self._check(request, cwd, None, None)
 
-    def _check(self, request: Shell | File, cwd: str, env: dict[str, str] | None, intent: str | None) -> dict[str, Any]:
+    def _check(
+        self, request: Shell | File | Fetch, cwd: str, env: dict[str, str] | None, intent: str | None
+    ) -> dict[str, Any]:
         return self._guard.check(Action(request, cwd, env), self._peer, intent).described()
+
+    def permit(self, kind: str, fields: dict[str, str | list[str]], cwd: str) -> dict[str, Any]:
+        """Judge an action that the caller will carry out itself, and open a checkpoint until its `report`."""
+        guard, found = self._guard, self._guard.find(cwd)
+        confinement = Confinement() if self._peer.mark is None else guard.confinement(found, self._peer)
+        action = Action(_request(kind, fields), cwd, None, confinement)
+        verdict = guard.judge(action, found, self._peer.caller, "api")
+        if verdict.runs:
+            guard.permits.open(verdict.id, verdict, action, found)
+        return verdict.described() | {"refusal": "" if verdict.runs else verdict.refusal().strip()}
+
+    def report(self, id: str) -> None:
+        if id.isalnum():  # a hook's permits are not the caller's to close
+            self._guard.permits.close(id, self._peer.caller, happened=True)
+
+    def screen(self, text: str, cwd: str, source: str) -> str:
+        return suspect(self._guard, text, cwd, source, self._peer)
 
     def scan(self, text: str, cwd: str) -> dict[str, Any]:
         """The log gets the result and the size, never the text."""
@@ -69,7 +88,8 @@ class Operations:
         described = [
             hit._asdict() | {"article": f.article, "why": f.why} for hit, f in zip(hits, findings, strict=True)
         ]
-        return result | {"findings": described}
+        said = {"reasons": [f.why for f in counted], "alternatives": sorted({f.instead for f in counted} - {""})}
+        return result | said | {"findings": described}
 
     def daemon(self) -> dict[str, Any]:
         guard = self._guard
@@ -96,6 +116,18 @@ class Operations:
             "notices": guard.policies.notices(found.project)
             + ([f"The audit log is damaged: {damage}. Run: sentinel audit verify"] if damage else []),
         }
+
+
+def _request(kind: str, fields: dict[str, Any]) -> Shell | File | Fetch:
+    match kind, fields:
+        case "Shell", {"command": str(command)}:
+            return Shell(command, tuple(fields.get("arguments", ())))
+        case "Fetch", {"urls": str() | list() as urls}:
+            return Fetch((urls,) if isinstance(urls, str) else tuple(urls))
+        case "File", {"operation": operation, "path": str(path), "destination": str(destination)}:
+            if operation in typing.get_args(FileOperation) and (operation == "move") == bool(destination):
+                return File(operation, path, destination, str(fields.get("content", "")))
+    raise SentinelError("An action is a Shell, a Fetch or a File: read, write, edit, delete, or move to a destination.")
 
 
 @functools.cache

@@ -143,6 +143,9 @@ class Owner:
         variables = secret_variables(env, policy, self._guard.secret_values)
         return [*sorted(map(os.path.realpath, files)), *(f"${name}" for name in variables)]
 
+    def http_hook(self) -> dict[str, Any]:
+        return {"port": self._guard.http_hook.port, "token": self._guard.http_hook.token}
+
     def sandbox(self) -> dict[str, Any]:
         sandbox = self._guard.sandbox
         backend = sandbox.backend

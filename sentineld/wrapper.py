@@ -1,19 +1,22 @@
 """The daemon's half of the thin clients, which only do as they are told. cli/thin/wrapper.py lists the messages."""
 
+import functools
+import json
 import os
 import re
 import shlex
 import shutil
 import socket
+from collections.abc import Callable
 
 from cord.action import Action, Shell
 from cord.display import visible
-from cord.verdict import Verdict
 from sentineld import protocol
 from sentineld.callers import Peer
 from sentineld.errors import SentinelError
 from sentineld.execution import Execution
 from sentineld.guard import Guard
+from sentineld.hooks import claude_shell
 from sentineld.network import git_ssh
 from sentineld.runs import Run
 from sentineld.sandbox import seccomp
@@ -25,30 +28,46 @@ _BASH = shutil.which("bash", path="/bin:/usr/bin:/usr/local/bin:/run/current-sys
 
 
 def converse(guard: Guard, peer: Peer, connection: socket.socket, request: list[bytes]) -> None:
+    from sentineld import shell  # it builds on this module
+
     kind, *fields = request
-    if kind not in _REQUESTS or len(fields) < 3 or not all(isinstance(field, bytes) for field in fields):
-        raise SentinelError("Malformed request: expected run, connect or ssh, and at least three byte strings.")
-    _REQUESTS[kind](guard, peer, connection, [field.decode(errors="surrogateescape") for field in fields])
+    handlers = _REQUESTS | shell.REQUESTS
+    if kind not in handlers or len(fields) < 3 or not all(isinstance(field, bytes) for field in fields):
+        raise SentinelError("Malformed request: expected a known kind and at least three byte strings.")
+    handlers[kind](guard, peer, connection, [field.decode(errors="surrogateescape") for field in fields])
 
 
-def _run(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str]) -> None:
+def bash() -> str:
     if not _BASH:
         raise SentinelError("Sentinel runs commands with bash, and found none in /bin or /usr/bin. Install it.")
+    return _BASH
+
+
+def _run(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str], door: str = "wrapper") -> None:
+    program = bash()
     cwd, environment, script, *args = fields
-    env = dict(entry.partition("=")[::2] for entry in environment.split("\0") if "=" in entry)
+    env = variables(environment)
     if (request := _request(args, script)) is None:
         return protocol.send(connection, [b"script"])
 
+    if door == "claude":
+        if not claude_shell.is_tool_call(request.command) and not guard.permits.awaits(request.command):
+            return protocol.send(connection, [b"not ours", os.fsencode(program)])
+        request = Shell(claude_shell.command_in(request.command) or request.command)
+
     found = guard.find(cwd)
     action = Action(request, cwd, env, guard.confinement(found, peer))
-    verdict = guard.judge(action, found, peer.caller, "wrapper")
+    ticket = None if request.arguments else guard.permits.redeem(action, peer, door)
+    verdict = ticket or guard.judge(action, found, peer.caller, door)
     if not verdict.runs:
         can_ask = verdict.fingerprint and peer.mark is None
-        return protocol.send(connection, [b"refused", _refusal(verdict), verdict.id.encode() if can_ask else b""])
+        return protocol.send(
+            connection, [b"refused", verdict.refusal().encode(), verdict.id.encode() if can_ask else b""]
+        )
 
     execution, report = Execution(guard, peer, action, found, verdict), None
     try:
-        _start(connection, execution, [_BASH, "bash", *args])
+        start(connection, execution, [program, "bash", *args])
         report = protocol.receive(connection)
     finally:
         if not report:
@@ -60,7 +79,7 @@ def _run(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str])
     return None
 
 
-def _start(connection: socket.socket, execution: Execution, argv: list[str]) -> None:
+def start(connection: socket.socket, execution: Execution, argv: list[str]) -> None:
     run, stay = execution.run, execution.stay
     entry = stay.entry if stay else Entry([], 0)
     calls = ["seccomp", *(seccomp.SUPERVISED if entry.supervised else ())] if stay else []
@@ -108,7 +127,23 @@ def _ssh(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str])
     protocol.send(connection, [b"ended", b"%d" % (status & 0xFF)])
 
 
-_REQUESTS = {b"run": _run, b"connect": _connect, b"ssh": _ssh}
+def _hook(guard: Guard, peer: Peer, connection: socket.socket, fields: list[str]) -> None:
+    client, environment, payload = fields
+    answer = guard.hooks.answer(client, payload.encode(errors="surrogateescape"), variables(environment), peer)
+    protocol.send(connection, [b"answer", b"" if answer is None else json.dumps(answer).encode()])
+
+
+def variables(environment: str) -> dict[str, str]:
+    return dict(entry.partition("=")[::2] for entry in environment.split("\0") if "=" in entry)
+
+
+_REQUESTS: dict[bytes, Callable[[Guard, Peer, socket.socket, list[str]], None]] = {
+    b"run": _run,
+    b"claude-shell": functools.partial(_run, door="claude"),
+    b"hook": _hook,
+    b"connect": _connect,
+    b"ssh": _ssh,
+}
 
 
 def _request(args: list[str], script: str) -> Shell | None:
@@ -127,12 +162,3 @@ def _request(args: list[str], script: str) -> Shell | None:
 
 def _is_option(before: str, arg: str) -> bool:
     return arg.startswith(("-", "+")) or bool(re.fullmatch(r"[-+]\w*[oO]|--rcfile|--init-file", before))
-
-
-def _refusal(verdict: Verdict) -> bytes:
-    lines = [f"sentinel: {verdict.decision} {verdict.id} (score {verdict.score:g}). Nothing was run."]
-    lines += [f"  why: {reason}" for reason in verdict.reasons[:8]]
-    lines += [f"  instead: {alternative}" for alternative in verdict.alternatives[:8]]
-    if verdict.fingerprint:
-        lines.append(f"  To run it once, the owner types `sentinel approve {verdict.id}`; then repeat the command.")
-    return "".join(visible(line) + "\n" for line in lines).encode()

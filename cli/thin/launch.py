@@ -32,11 +32,22 @@ class Launch:
 
     def __init__(self, fields: list[bytes], descriptors: list[int], cwd: bytes, script: bytes) -> None:
         self.mark, environment, roles, self.filter, calls, self.writable, relays, self.program, *self.argv = fields
-        self.env = dict(entry.partition(b"=")[::2] for entry in environment.split(b"\0") if b"=" in entry[1:])
+        self.env = variables(environment)
         self.descriptors = list(zip(roles.split(), descriptors, strict=True))
         self.relays = bool(relays)
         self.cwd, self.script = cwd, script
         self.numbers = {name: int(number) for name, number in (pair.split(b"=") for pair in calls.split())}
+
+
+def variables(environment: bytes) -> dict[bytes, bytes]:
+    return dict(entry.partition(b"=")[::2] for entry in environment.split(b"\0") if b"=" in entry[1:])
+
+
+def restore_signals() -> None:
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these
+        _signal.signal(number, _signal.SIG_DFL)
+    if callable(_signal.getsignal(_signal.SIGINT)):
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
 
 
 def run(launch: Launch, daemon: _socket.socket) -> list[bytes]:
@@ -100,10 +111,7 @@ def _become(launch: Launch, mask: set[int], supervisor: _socket.socket | None) -
         listener = libc.call("syscall", launch.numbers[b"seccomp"], _SET_FILTER, flags, program)
         if supervisor:
             wire.give(supervisor, [listener])
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these
-        _signal.signal(number, _signal.SIG_DFL)
-    if callable(_signal.getsignal(_signal.SIGINT)):
-        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    restore_signals()
     _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
     posix.execve(launch.program, launch.argv, launch.env)
 

@@ -169,5 +169,7 @@ class Supervisor:
         is_file = where.startswith(b"/") and not where.startswith((b"/memfd:", b"/dev/pts/"))
         if is_file and not any((where + b"/").startswith(folder + b"/") for folder in self._writable if folder):
             return errno.EACCES
+        if where.startswith(b"/dev/pts/") and not posix.stat(name).st_mode & 0o400:  # see cli/shell/terminal.py
+            return errno.EACCES
         posix.chmod(name, arguments[1 if call == b"fchmod" else 2] & 0o3777)  # never set-user-id
         return 0

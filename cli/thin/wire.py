@@ -82,6 +82,14 @@ def _strings(data: bytes, at: int) -> list[bytes]:
     return strings
 
 
+def read(descriptor: int, most: int) -> bytes:
+    pieces = []
+    while most > 0 and (more := posix.read(descriptor, 1 << 16)):
+        pieces.append(more)
+        most -= len(more)
+    return b"".join(pieces)
+
+
 def say(text: bytes) -> None:
     try:  # noqa: SIM105 - importing contextlib costs a millisecond
         posix.write(2, text)

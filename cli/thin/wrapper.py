@@ -2,6 +2,7 @@
 
 -> run, cwd, environment, script from stdin, *arguments
 <- script                                  send the request again, with stdin
+<- not ours, bash                          for Claude Code's own helpers, which run as they would have
 <- refused, text, challenge id or nothing
 <- start, …                                see launch.py
 -> done, status, CPU seconds, peak kilobytes, the end of stderr
@@ -18,9 +19,9 @@ REFUSED = 126
 _LARGEST_SCRIPT = 4 * 1024 * 1024 + 1
 
 
-def main(arguments: list[str]) -> None:
+def main(arguments: list[str], door: bytes = b"run") -> None:
     try:
-        status = _run([argument.encode(sys.getfilesystemencoding(), "surrogateescape") for argument in arguments])
+        status = _run([argument.encode(sys.getfilesystemencoding(), "surrogateescape") for argument in arguments], door)
     except KeyboardInterrupt:
         status = -_signal.SIGINT
     except (wire.Failure, OSError) as error:
@@ -37,13 +38,13 @@ def main(arguments: list[str]) -> None:
     posix._exit(status & 0xFF)
 
 
-def _run(arguments: list[bytes]) -> int:
+def _run(arguments: list[bytes], door: bytes) -> int:
     try:
         cwd = posix.getcwdb()
     except FileNotFoundError:
         cwd = b""
     # Python changes its own environment as it starts; the kernel still has what the caller gave.
-    environment = _read(file := posix.open("/proc/self/environ", posix.O_RDONLY))
+    environment = wire.read(file := posix.open("/proc/self/environ", posix.O_RDONLY), _LARGEST_SCRIPT)
     posix.close(file)
     while (spare := posix.open("/dev/null", posix.O_RDWR)) < 3:  # a closed stream must not become our socket
         pass
@@ -52,13 +53,16 @@ def _run(arguments: list[bytes]) -> int:
     daemon, script = wire.connect(), b""
     while True:
         descriptors: list[int] = []
-        kind, *fields = wire.ask(daemon, [b"run", cwd, environment, script, *arguments], descriptors)
+        kind, *fields = wire.ask(daemon, [door, cwd, environment, script, *arguments], descriptors)
         if kind == b"start":
             break
+        if kind == b"not ours":
+            launch.restore_signals()
+            posix.execve(fields[0], [b"bash", *arguments], launch.variables(environment))
         if kind == b"script":
             if posix.isatty(0):
                 raise wire.Failure("Give it a command, as in: sentinel-sh -c 'ls'.")
-            if not (script := _read(0)):
+            if not (script := wire.read(0, _LARGEST_SCRIPT)):
                 return 0
         elif fields[1] and (posix.isatty(0) or posix.isatty(2)) and (approved := _challenge(fields[1])) is not None:
             if not approved:
@@ -102,10 +106,3 @@ def _challenge(challenge_id: bytes) -> bool | None:
     from ..challenge import ask_at_terminal
 
     return ask_at_terminal(challenge_id.decode())
-
-
-def _read(descriptor: int) -> bytes:
-    data = b""
-    while len(data) < _LARGEST_SCRIPT and (more := posix.read(descriptor, 1 << 18)):
-        data += more
-    return data

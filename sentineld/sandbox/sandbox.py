@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cord.action import Confinement
@@ -122,6 +122,17 @@ class Sandbox:
             watch = self._watches.begin(run, plan, not entry.unheld, files, policy)
             self.followed.hold(watch.id, sorted(plan.stand_ins))
         return Stay(backend, plan, entry, env, withheld, watch, sensitive, bool(terminal), _in_loose_folders(run, plan))
+
+    def watch(self, run: Run, stay: Stay, policy: Policy) -> Stay:
+        """For a command that runs within another's stay, as a shell's line does. It ends with `leave` too."""
+        watch = self._watches.begin(run, stay.plan, not stay.entry.unheld, stay.sensitive(), policy)
+        self.followed.hold(watch.id, sorted(stay.plan.stand_ins))
+        return replace(stay, watch=watch, plan=replace(stay.plan, placeholders=[]))
+
+    def unwatch(self, stay: Stay) -> None:
+        if stay.watch:
+            self._end(stay.watch)
+        stay.watch = None
 
     def _doors(self, run: Run) -> dict[str, str]:
         """How a command reaches the daemon, and how git reaches its remotes."""

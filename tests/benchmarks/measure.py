@@ -16,14 +16,16 @@ def percentile(samples, fraction):
     return sorted(samples)[int(len(samples) * fraction)]
 
 
-def side_by_side(world, commands, rounds):
+def side_by_side(world, commands, rounds, stdin=""):
     """The median time of each whole process. Runs alternate, so that all meet the same noise."""
     samples = {name: [] for name in commands}
-    with open(os.devnull, "r+") as nothing:
+    (world.root / "stdin").write_text(stdin)
+    with open(world.root / "stdin") as given, open(os.devnull, "w") as nothing:
         for _ in range(rounds):
             for name, argv in commands.items():
+                os.lseek(given.fileno(), 0, os.SEEK_SET)
                 started = time.perf_counter()
-                subprocess.run(argv, cwd=world.project, env=world.env, stdin=nothing, stdout=nothing, check=True)
+                subprocess.run(argv, cwd=world.project, env=world.env, stdin=given, stdout=nothing, check=True)
                 samples[name].append(time.perf_counter() - started)
     return {name: statistics.median(times) for name, times in samples.items()}
 

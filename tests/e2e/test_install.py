@@ -22,7 +22,7 @@ PACKAGES = {
     "policies": "sentinel_policies",
     "systemd": "sentinel_systemd",
 }
-PROGRAMS = ("sentinel", "sentinel-sh", "sentineld")
+PROGRAMS = ("sentinel", "sentinel-sh", "sentinel-hook", "sentineld")
 
 
 def copy_checkout(folder):

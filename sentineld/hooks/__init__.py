@@ -1,0 +1,1 @@
+"""Coding agents: one small adapter for each client."""
