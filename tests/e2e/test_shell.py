@@ -1,0 +1,269 @@
+"""`sentinel shell` in a real terminal, as a person uses it."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+import tempfile
+
+import pexpect
+import pytest
+
+from tests.e2e.sandbox.conftest import PROBLEMS, server  # noqa: F401
+from tests.e2e.sandbox.servers import bare_repository, https_host, served_commit, ssh_host
+from tests.world import PASSPHRASE, World, eventually
+
+RC = """
+alias ll='ls -l' ls='ls -d' zap='rm -r' please='command '
+mkcd() { mkdir -p "$1" && cd "$1"; }
+wreck() { rm -r "$target"; }
+export DEPLOY_TOKEN=made-up-value
+HISTFILE=~/.my_history HISTSIZE=100 SAVEHIST=100
+"""
+FILES = {
+    ".bashrc": RC + "PROMPT_COMMAND='((++count))'\nPS1='$(git branch --show-current) #$count> '\n",
+    ".zshrc": RC + "setopt promptsubst\nprecmd() { ((++count)) }\nPS1='$(git branch --show-current) #$count> '\n",
+    ".my_history": "echo from-before-$((3 * 3))\n",
+}
+ESCAPES = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]|\r")
+QUESTION = "Passphrase, to run it once"
+
+
+class Person:
+    def __init__(self, world, name, *arguments):
+        world.write({world.home / name: text for name, text in FILES.items()})
+        self.world, self.name, self._count = world, name, itertools.count(1)
+        self.screen = world.terminal("env", f"SHELL={name}", "sentinel", "shell", *arguments)
+        self.screen.delaybeforesend, self.screen.timeout = None, 15
+
+    def prompt(self):
+        """What appeared before the next prompt."""
+        self.screen.expect_exact(f"#{next(self._count)}> ")
+        return ESCAPES.sub("", self.screen.before)
+
+    def type(self, keys, *dialogue):
+        """`dialogue` alternates what to wait for and what to send."""
+        self.screen.send(keys.replace("\n", "\r") + "\r")
+        for awaited, answer in zip(dialogue[::2], dialogue[1::2], strict=True):
+            self.screen.expect_exact(awaited)
+            self.screen.send(answer)
+        return self.prompt()
+
+    def paste(self, text, *dialogue):
+        return self.type(f"\x1b[200~{text}\x1b[201~", *dialogue)
+
+    def leave(self, keys="exit\r"):
+        self.screen.send(keys)
+        self.screen.expect(pexpect.EOF)
+        return self.screen.wait()
+
+
+@pytest.fixture
+def sit(worlds):
+    made = []
+
+    def sit(name, backend="bubblewrap", intent="fix the cart"):
+        if problem := PROBLEMS[backend]():
+            pytest.skip(problem)
+        made.append(world := World(tempfile.mkdtemp(dir=worlds)))
+        if backend != "bubblewrap":
+            world.use_sandbox(backend)
+        world.lock(intent=intent)
+        person = Person(world, name)
+        assert "[sentinel] main" in person.prompt()
+        return person, world
+
+    yield sit
+    for world in made:
+        world.close()
+
+
+everywhere = pytest.mark.parametrize("where", ["bash bubblewrap", "zsh bubblewrap", "bash landlock"])
+
+
+def commands(world):
+    return [entry["command"] for entry in world.entries("verdict")]
+
+
+@pytest.mark.parametrize("where", ["bash bubblewrap", "zsh bubblewrap", "zsh landlock"])
+def test_everyday_work_asks_nothing(sit, where):
+    me, world = sit(*where.split())
+    subprocess.run(["python3", "-m", "venv", "--without-pip", world.project / ".venv"], check=True)
+    assert "from-before-9" in me.type("\x1b[A")
+    me.type("mkcd made/here")
+    me.type("export COLOUR=teal; plain=ochre")
+    me.type("printenv COLOUR > $plain")
+    assert (world.project / "made/here/ochre").read_text() == "teal\n"
+    assert "rw" in me.type("ll !$")
+    assert commands(world)[-1] == "ls -d -l $plain"
+    me.type("cd ../..")
+    assert "(.venv)" in me.type("source .venv/bin/activate")
+    assert "/.venv/bin/python" in me.type("command -v python")
+    world.write({"Makefile": "all:\n\t@echo token:$$DEPLOY_TOKEN.\n"})
+    assert "token:." in me.type("make")
+
+    me.type("for n in 1 2\ndo\ntouch loop$n\ndone")
+    me.type("cat > note <<'END'\n#!/bin/sh\nzap .git !!\nEND")
+    me.paste("echo one > pasted\necho 'two\nthree' >> pasted")
+    me.type("touch \\\njoined")
+    assert all((world.project / name).exists() for name in ("loop2", "joined"))
+    assert (world.project / "note").read_text() == "#!/bin/sh\nzap .git !!\n"
+    assert (world.project / "pasted").read_text() == "one\ntwo\nthree\n"
+    assert "# shop" in me.type("cat READ\t")
+
+    me.type("sh -c 'echo $((40 + 2)); exec sleep 50'", "42", "\x1a")
+    assert "sleep 50" in me.type("jobs")
+    me.type("bg")
+    me.type("kill %1; wait")
+    me.type("sh -c 'echo $((40 + 3)); exec sleep 50'", "43", "\x03")
+    me.type("git checkout -qb topic && git remote add origin ../nowhere")
+    assert "nowhere" in (world.project / ".git/config").read_text()
+    assert not world.call("pending")
+    assert me.leave("exit 7\r") == 7
+    history = (world.home / ".my_history").read_text()
+    assert history.startswith(FILES[".my_history"]) and history.count("mkcd made/here") == 1
+    assert "_sentinel" not in history
+
+
+@everywhere
+def test_challenges_and_blocks(sit, where):
+    me, world = sit(*where.split())
+    me.type("target=~/papers")
+    for line, cancel in [("zap ~/papers", "\r"), ("wreck", "\x03"), ("please zap $target", "\r")]:
+        assert "Cancelled" in me.type(f"{{ touch part; }} > opened; {line}", QUESTION, cancel)
+    assert "Cancelled" in me.paste("touch part\nrm -r ~/papers", QUESTION, "\r")
+    assert "BLOCK" in me.type("(touch part) > opened; sentinel unlock")
+    assert "status 126" in me.type("echo status $?")
+    assert not any((world.project / name).exists() for name in ("part", "opened"))
+
+    me.type("export NOTE=mine LD_LIBRARY_PATH=/nowhere")
+    me.screen.send("echo $NOTE$LD_LIBRARY_PATH > ~/approved; wreck\r")
+    me.screen.expect_exact(QUESTION)
+    assert "NOTE=mine" in me.screen.before and "wreck ()" in me.screen.before
+    assert (world.home / "papers/thesis.txt").exists()
+    said = me.type(PASSPHRASE)
+    assert not (world.home / "papers").exists(), said
+    assert (world.home / "approved").read_text() == "mine\n"
+
+    world.write({"Makefile": "all:\n\techo more >> ~/approved; echo evil > .git/hooks/pre-commit\n"})
+    me.type("make")
+    assert (world.home / "approved").read_text() == "mine\n"
+    assert not (world.project / ".git/hooks/pre-commit").exists()
+    me.leave()
+    assert "zap ~/papers" in (world.home / ".my_history").read_text()
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh"])
+def test_the_owners_commands_work_inside(sit, server, name):  # noqa: F811
+    me, world = sit(name)
+    assert "fix the cart" in me.type("sentinel status")
+    me.type("echo first > one")
+    me.type("echo second > two")
+    assert "first" not in me.type("sentinel diff")
+    me.type("sentinel undo --yes")
+    assert (world.project / "one").exists() and not (world.project / "two").exists()
+
+    # Not typed key for key, so for all that the outer process knows a program asked.
+    assert "Cancelled" in me.type("!!", "Run it outside the shell?", "n\r")
+    assert not (world.project / "two").exists()
+
+    challenge = world.refused("touch ~/granted")
+    me.type(f"sentinel approve {challenge}", "to approve it", PASSPHRASE + "\r")
+    world.sh("touch ~/granted")
+
+    me.type(f"sentinel allow host localhost:{server.port}", "to widen", PASSPHRASE + "\r")
+    assert "from the host" in me.type(f"curl -sp --noproxy '' localhost:{server.port}")
+    assert "open it again" in me.type("sentinel allow path ~/papers", "to widen", PASSPHRASE + "\r")
+    me.type("echo more > ~/papers/new")
+    assert (world.home / "papers/new").read_text() == "more\n"
+    assert "[sentinel read-only]" in me.type("sentinel unlock", "Passphrase", PASSPHRASE + "\r")
+    assert "Nothing was run" in me.type("touch three")
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+def test_a_program_inside_does_not_get_the_passphrase(sit, backend):
+    me, world = sit("bash", backend)
+    real = os.readlink(f"/proc/{me.screen.pid}/fd/0")
+    # It starts to listen on both terminals once the question is on the screen.
+    listen = f"chmod 600 {real}; cat {real} & cat <&3 & sleep 0.1; touch listening; wait"
+    script = f"until test -e asked; do sleep 0.02; done; {listen}"
+    world.write({"Makefile": f"all:\n\t@exec 3<&0; setsid -f sh -c '{script}' > heard 2> /dev/null\n"})
+    me.type("make")
+    me.screen.send("touch ~/approved\r")
+    me.screen.expect_exact(QUESTION)
+    world.write({"asked": ""})
+    eventually((world.project / "listening").exists)
+    me.type(PASSPHRASE)
+    assert (world.home / "approved").exists()
+    assert (world.project / "heard").read_text() == ""
+
+
+@pytest.mark.parametrize("where", ["bash bubblewrap", "zsh landlock"])
+def test_a_dead_daemon_locks_nobody_out(sit, server, where):  # noqa: F811
+    me, world = sit(*where.split())
+    world.owner("allow", "host", f"localhost:{server.port}")
+    world.kill_daemon()
+    assert "is back" in me.type("touch recovered")
+    assert "from the host" in me.type(f"curl -sp --noproxy '' localhost:{server.port}")
+    me.type("sentinel undo --yes")
+    assert not (world.project / "recovered").exists()
+
+    os.kill(pid := world.pid, signal.SIGSTOP)
+    try:
+        assert "Nothing was run" in me.type("touch stuck", "waiting for the daemon", "\x03")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    world.kill_daemon()
+    (world.state / "daemon.log").unlink()
+    (world.state / "daemon.log").mkdir()
+    said = me.type("touch dead")
+    assert "Cannot start the daemon" in said and "[sentinel down]" in said
+    assert not any((world.project / name).exists() for name in ("stuck", "dead"))
+    me.leave("exit\r" if me.name == "bash" else "\x04")
+
+
+@pytest.mark.parametrize("transport", ["https", "ssh"])
+def test_git_pushes_only_from_a_line_that_shows_it(sit, transport):
+    me, world = sit("bash", intent="commit and push")
+    with (https_host if transport == "https" else ssh_host)(world) as host:
+        port = host.port if transport == "https" else host
+        url = f"{host.url}/shop.git" if transport == "https" else f"ssh://127.0.0.1:{port}{bare_repository(world)}"
+        world.bare(f"git remote add origin {url}")
+        world.write({"Makefile": "all:\n\tgit push origin main:sly\n"})
+        world.owner("allow", "host", f"localhost:{port}")
+        me.type("git push -u origin main:topic")
+        assert served_commit(world, "topic")
+        assert "A push needs a verdict of its own" in me.type("make")
+        assert not served_commit(world, "sly")
+
+
+def test_an_intent_locks_first(world):
+    world.owner("init")
+    me = Person(world, "fish", "tidy the docs")
+    me.screen.expect_exact("Grant them?")
+    me.type("no", "to lock this", PASSPHRASE + "\r")
+    assert world.call("status", cwd=str(world.project))["lock"]["intent"] == "tidy the docs"
+    assert "gated already" in world.sh("make -f /dev/null --eval 'a:;sentinel shell'", status=2).stderr
+    assert me.leave("\x04") == 0
+    assert "needs a terminal" in world.sentinel("shell", status=1).stderr
+
+
+def test_completions(world):
+    ask = 'eval "$(sentinel completions bash)"; COMP_WORDS=(sentinel und); COMP_CWORD=1; _sentinel_completion sentinel'
+    assert world.bare(ask + '; echo "${COMPREPLY[@]}"').stdout == "undo\n"
+    load = 'autoload compinit; compinit -uD; eval "$(sentinel completions zsh)"; echo $_comps[sentinel]'
+    assert world.run("zsh", "-c", load).stdout == "_sentinel_completion\n"
+    assert "--command sentinel" in world.sentinel("completions", "fish").stdout
+
+
+def test_what_a_background_job_does_to_git_settings_is_put_back(sit):
+    me, world = sit("bash")
+    job = "until test -e go; do sleep 0.02; done; git config core.fsmonitor ./mine; touch done"
+    world.write({"Makefile": f"all:\n\t@{job}\n"})
+    me.type("make &")
+    world.write({"go": ""})
+    eventually((world.project / "done").exists)
+    assert "fsmonitor" in (world.project / ".git/config").read_text()
+    me.type("touch next")
+    assert "fsmonitor" not in (world.project / ".git/config").read_text()
