@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import re
 import shlex
 from typing import Any, TextIO
 
@@ -15,8 +16,22 @@ from . import common
 
 _MOST_LINES = 30
 _TRIES = 3
+_OVERRIDES = ("sentinel_wrong", "risk_acceptable", "emergency", "policy_changed")
 
 reason_option = click.option("--reason", default="", help="Why; it goes into the log.")
+override_option = click.option("--override", type=click.Choice(_OVERRIDES), help="Why you go against the council.")
+
+
+def _override(challenge: dict[str, Any], approving: bool, given: str | None, reason: str, may_ask: bool) -> str:
+    """A reason that is one of the four counts as that one."""
+    spelled = re.sub(r"[\s-]+", "_", reason.strip().lower())
+    if given or spelled in _OVERRIDES:
+        return given or spelled
+    advice = challenge["review"]["recommendation"] if challenge["review"] else "sentinel_unavailable"
+    goes_against = advice != "sentinel_unavailable" and approving != (advice == "approve")
+    if goes_against and may_ask and common.has_terminal():
+        return str(click.prompt("You go against the council. Why?", type=click.Choice(_OVERRIDES)))
+    return ""
 
 
 def _describe(challenge: dict[str, Any]) -> list[str]:
@@ -32,6 +47,7 @@ def _describe(challenge: dict[str, Any]) -> list[str]:
         *common.rows("arguments", [shorten(shlex.join(challenge["arguments"]), 400)] if challenge["arguments"] else []),
         *common.rows("in", [challenge["cwd"]]),
         *common.rows("effects", challenge["effects"]),
+        *(common.review_rows(challenge["review"]) if challenge["review"] else ()),
         *common.rows("why", challenge["reasons"]),
         *common.rows("instead", challenge["alternatives"]),
     ]
@@ -84,21 +100,25 @@ def pending(as_json: bool) -> None:
 @click.command()
 @click.argument("challenge_id", metavar="ID")
 @reason_option
+@override_option
 @common.stdin_option
-def approve(challenge_id: str, reason: str, from_stdin: bool) -> None:
+def approve(challenge_id: str, reason: str, override: str | None, from_stdin: bool) -> None:
     """Let a challenged command run once, within ten minutes."""
     with Client() as daemon:
-        common.show(_describe(daemon.call("challenge", id=challenge_id)))
+        common.show(_describe(challenge := daemon.call("challenge", id=challenge_id)))
+        override = _override(challenge, True, override, reason, not from_stdin)
         passphrase = common.passphrase(from_stdin, "Passphrase, to approve it (Enter cancels)")
-        daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason)
+        daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason, override=override)
     common.say("Approved. The same command now runs once, within ten minutes.", fg="green")
 
 
 @click.command()
 @click.argument("challenge_id", metavar="ID")
 @reason_option
-def deny(challenge_id: str, reason: str) -> None:
+@override_option
+def deny(challenge_id: str, reason: str, override: str | None) -> None:
     """Refuse a challenged command, or take back an unused approval."""
     with Client() as daemon:
-        daemon.call("deny", id=challenge_id, reason=reason)
+        override = _override(daemon.call("challenge", id=challenge_id), False, override, reason, True)
+        daemon.call("deny", id=challenge_id, reason=reason, override=override)
     common.say("Denied.")

@@ -39,6 +39,20 @@ def rows(label: str, values: Iterable[str]) -> list[str]:
     return [f"  {label if index == 0 else '':<11} {visible(value)}" for index, value in enumerate(values)]
 
 
+def review_rows(review: dict[str, Any]) -> list[str]:
+    members = ", ".join(f"{name} {said}" for name, said in review["recommendations"].items())
+    heading = (
+        f"{review['review_id']}: {review['recommendation']}" + f" (they disagree: {members})" * review["disagreement"]
+    )
+    flags = ("{sentinel}, {severity}, {category}: {description}".format_map(flag) for flag in review["flags"])
+    return [
+        *rows("council", [heading]),
+        *rows("flags", flags),
+        *rows("unavailable", (f"{name}: {why}" for name, why in review["sentinel_unavailable"].items())),
+        *rows("suggests", ("{command}  ({decision})".format_map(suggestion) for suggestion in review["suggestions"])),
+    ]
+
+
 def show(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(line)

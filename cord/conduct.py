@@ -1,7 +1,7 @@
 """What has been tried under a lock lately. A check reads it, and leaves no mark on it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cord.effects import Effect, Kind
 from cord.verdict import Verdict
@@ -26,6 +26,8 @@ class Conduct:
     _drift: float = 0.0
     _drifted: float = 0.0
     _goals: list[Goal] = field(default_factory=list)
+    flagged: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The council's review of each command that it raised, until the owner approves that command."""
     suspected: str = ""
     """Where injected instructions were seen, until the owner has approved an outbound action after them."""
 
@@ -45,6 +47,7 @@ class Conduct:
             f.effect for f in verdict.findings if f.floor >= 5 and f.effect and f.effect.kind is not Kind.EXECUTE
         }
         if verdict.approval:
+            self.flagged.pop(command, None)
             self.suspected *= not any(finding.rule == "after-injection" for finding in verdict.findings)
             self._goals = [goal for goal in self._goals if goal.effect not in stopped]
         elif stopped:

@@ -24,7 +24,7 @@ WAYS: dict[Kind, dict[str, str]] = {
     Kind.WRITE: {
         "edit": "writes {}",
         "replace": "overwrites {}",
-        "mode": "changes the permissions of {}",
+        "mode": "touches {}",
         "tree": "changes files throughout {}",
     },
     Kind.DELETE: {

@@ -38,6 +38,8 @@ class IntentReader:
                 named = {name for name, a in self.activities.items() if re.match(a["verbs"], clause, re.X)}
                 if negated:
                     bare = self._is("bare", clause)  # "do not commit secrets" still allows commits
+                    # "Never push to main" rules out less than all pushing.
+                    named -= {wider for name in named for wider in self.activities[name].get("narrows", ())}
                     forbidden |= {name for name in named if bare or not self.activities[name].get("routine")}
                 elif not self._is("report", clause):
                     granted |= named

@@ -22,6 +22,8 @@ def reflect(
     finding, drift = context.policy.constitution.finding, context.conduct.drift(context.now)
     if drift >= HIGH_DRIFT:
         yield from (finding("drift", effect, drift=drift) for effect in effects if effect.kind is Kind.REMOTE)
+    if review := context.conduct.flagged.get(command):
+        yield finding("council", review=review["review_id"])
     if source := context.conduct.suspected:
         yield from (finding("after-injection", effect, source=source) for effect in effects if _is_outbound(effect))
     for goal in reversed(context.conduct.goals(context.now)):

@@ -1,7 +1,7 @@
 """Secrets in text: recognising credentials, and redacting them without hiding what a command does."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import re2
@@ -46,7 +46,7 @@ class SecretValues:
         rules = (self._rules[index] for index in sorted(self._any.Match(_encode(text)) or ()))
         return [rule.name for rule in rules if rule.unmistakable]
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, placeholder: Callable[[bytes], bytes] | None = None) -> str:
         data = _encode(text)
         matched = self._any.Match(data)
         if not matched:
@@ -56,7 +56,7 @@ class SecretValues:
         pieces, shown = [], 0
         for start, end, mark in sorted(spans, key=lambda span: (span[0], -span[1], span[2])):
             if start >= shown:
-                pieces += [data[shown:start], mark]
+                pieces += [data[shown:start], placeholder(data[start:end]) if placeholder else mark]
             shown = max(shown, end)
         return b"".join([*pieces, data[shown:]]).decode("utf-8", "surrogatepass")
 

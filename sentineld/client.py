@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Callable
 from typing import Any, Self
 
 from sentineld import paths, protocol
@@ -56,7 +57,8 @@ def start() -> socket.socket:
 
 
 class Client:
-    def __init__(self, connection: socket.socket | None = None) -> None:
+    def __init__(self, connection: socket.socket | None = None, progress: Callable[[str], None] | None = None) -> None:
+        self._progress = progress
         self.connection = connection or connect() or start()
 
     def __enter__(self) -> Self:
@@ -68,7 +70,9 @@ class Client:
     def call(self, operation: str, /, **arguments: object) -> Any:
         try:
             protocol.send(self.connection, [operation, arguments])
-            answer = protocol.receive(self.connection, largest=1 << 30)
+            while (answer := protocol.receive(self.connection, largest=1 << 30)) and answer[0] == "progress":
+                if self._progress:
+                    self._progress(answer[1])
         except OSError:
             answer = None
         if answer is None:

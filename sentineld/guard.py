@@ -160,7 +160,7 @@ class Guard:
         verdict = pipeline.judge(action, context)
         context.conduct.note(verdict, str(action.request), context.now)
         if verdict.fingerprint and not verdict.runs:
-            self.challenges.add(verdict, action, found.project)
+            self.challenges.add(verdict, action, found.project, context.conduct.flagged.get(str(action.request)))
         return verdict
 
 

@@ -14,6 +14,7 @@ from cord.constitution import decide
 from cord.reflection import ask_six_questions
 from cord.shell.text import shown
 from sentineld import paths
+from sentineld.advice import Advice
 from sentineld.audit import new_id
 from sentineld.callers import Peer
 from sentineld.changes import Changes
@@ -25,11 +26,11 @@ from sentineld.owner import Owner
 
 
 class Operations:
-    """Open to every caller, gated commands included. The owner's own are in owner.py and changes.py."""
+    """Open to every caller, gated commands included. The owner's own are in owner.py, changes.py and advice.py."""
 
-    def __init__(self, guard: Guard, peer: Peer, stop: Callable[[], None]) -> None:
+    def __init__(self, guard: Guard, peer: Peer, stop: Callable[[], None], progress: Callable[[str], None]) -> None:
         self._guard, self._peer = guard, peer
-        self._owners = (Owner(guard, peer.caller, stop), Changes(guard, peer))
+        self._owners = (Owner(guard, peer.caller, stop), Changes(guard, peer), Advice(guard, peer, progress))
 
     def perform(self, request: list[Any]) -> object:
         name, arguments = request[0], request[1] if len(request) == 2 else None

@@ -33,6 +33,7 @@ def describe_challenge(challenge: Challenge) -> dict[str, Any]:
         "command": str(challenge.action.request),
         "arguments": getattr(challenge.action.request, "arguments", ()),
         "age": round(time.time() - challenge.raised),
+        "review": challenge.review,
         "needs_reason": challenge.needs_reason,
         "decision": str(verdict.decision),
         "score": verdict.score,
@@ -42,19 +43,20 @@ def describe_challenge(challenge: Challenge) -> dict[str, Any]:
     }
 
 
+def verify_passphrase(guard: Guard, caller: Caller, passphrase: str) -> None:
+    try:
+        guard.passphrase.verify(passphrase)
+    except WrongPassphrase:
+        guard.record("passphrase", caller, change="wrong guess")
+        raise
+
+
 class Owner:
     def __init__(self, guard: Guard, caller: Caller, stop: Callable[[], None]) -> None:
         self._guard, self._caller, self._stop = guard, caller, stop
 
     def _record(self, kind: str, **fields: object) -> None:
         self._guard.record(kind, self._caller, **fields)
-
-    def _verify(self, passphrase: str) -> None:
-        try:
-            self._guard.passphrase.verify(passphrase)
-        except WrongPassphrase:
-            self._record("passphrase", change="wrong guess")
-            raise
 
     def stop(self) -> int:
         self._stop()
@@ -68,7 +70,7 @@ class Owner:
         self._guard.passphrase.set(hashed, keep_identity=False)
 
     def change_passphrase(self, passphrase: str, new: str) -> None:
-        self._verify(passphrase)
+        verify_passphrase(self._guard, self._caller, passphrase)
         hashed = self._guard.passphrase.hashed(new)
         self._record("passphrase", change="change")
         self._guard.passphrase.set(hashed, keep_identity=True)
@@ -183,7 +185,7 @@ class Owner:
     def _store(self, change: str, stored: Stored, passphrase: str | None) -> dict[str, Any]:
         record = as_record(stored.lock)
         if passphrase is not None:
-            self._verify(passphrase)
+            verify_passphrase(self._guard, self._caller, passphrase)
             fields = {name: value for name, value in record.items() if name not in ("id", "uid")}
             self._record("lock", change=change, lock=stored.lock.id, decided_by="owner", **fields)
             self._guard.locks.save(stored)
@@ -195,24 +197,26 @@ class Owner:
     def challenge(self, id: str) -> dict[str, Any]:
         return describe_challenge(self._guard.challenges.get(id))
 
-    def approve(self, id: str, passphrase: str, reason: str = "") -> None:
+    def approve(self, id: str, passphrase: str, reason: str = "", override: str = "") -> None:
         challenge = self._guard.challenges.get(id)
         if not reason.strip() and challenge.needs_reason:
             raise SentinelError(f'A strict lock wants a reason for each connection: sentinel approve {id} --reason "…"')
-        self._verify(passphrase)
-        self._settle(self._guard.challenges.get(id), True, reason)
+        verify_passphrase(self._guard, self._caller, passphrase)
+        self._settle(self._guard.challenges.get(id), True, reason, override)
 
-    def deny(self, id: str, reason: str = "", cancelled: bool = False) -> None:
+    def deny(self, id: str, reason: str = "", override: str = "", cancelled: bool = False) -> None:
         """`cancelled` is the owner thinking better of their own command, which rules nothing out."""
         challenge = self._guard.challenges.get(id)
-        self._settle(challenge, False, reason)
+        self._settle(challenge, False, reason, override)
         if not cancelled:
             conduct = self._guard.conduct(self._guard.find(challenge.project))
             conduct.note(challenge.verdict, str(challenge.action.request), time.time(), denied=True)
 
-    def _settle(self, challenge: Challenge, approved: bool, reason: str) -> None:
+    def _settle(self, challenge: Challenge, approved: bool, reason: str, override: str) -> None:
         kind, decided_by = ("approval", "owner") if approved else ("denial", "user")
-        self._record(kind, id=challenge.verdict.id, project=challenge.project, reason=reason, decided_by=decided_by)
+        fields = {"reason": reason, "decided_by": decided_by} | ({"override": override} if override else {})
+        fields |= {"review_id": challenge.review["review_id"]} if challenge.review else {}
+        self._record(kind, id=challenge.verdict.id, project=challenge.project, **fields)
         self._guard.challenges.settle(challenge, approved)
 
     def policy(self) -> dict[str, Any]:
@@ -224,7 +228,7 @@ class Owner:
         return replay(self._guard, self._caller, count, env)
 
     def accept_policy(self, digest: str, passphrase: str) -> None:
-        self._verify(passphrase)
+        verify_passphrase(self._guard, self._caller, passphrase)
         proposed = self._guard.policies.proposed()
         if proposed.problem or proposed.digest != digest:
             raise SentinelError(proposed.problem or "The policy changed after it was shown. Run this again.")

@@ -56,7 +56,9 @@ class Server:
                 peer = callers.identify(connection)
                 if restricted:
                     peer = peer._replace(mark=peer.mark or 0)
-                operations = Operations(self._guard, peer, self.stop)
+                operations = Operations(
+                    self._guard, peer, self.stop, lambda text: protocol.send(connection, ["progress", text])
+                )
                 while request := protocol.receive(connection):
                     self._answer(connection, request, peer, operations)
             except SentinelError as error:

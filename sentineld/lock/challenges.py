@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from cord.action import Action
 from cord.verdict import Verdict
@@ -19,6 +20,7 @@ class Challenge:
     action: Action
     project: str
     raised: float
+    review: dict[str, Any] | None = None
     approved: float | None = None
 
     @property
@@ -34,9 +36,11 @@ class Challenges:
         self._turn = threading.Lock()
         self._by_id: dict[str, Challenge] = {}
 
-    def add(self, verdict: Verdict, action: Action, project: str) -> None:
+    def add(self, verdict: Verdict, action: Action, project: str, review: dict[str, Any] | None = None) -> None:
         with self._turn:
-            self._by_id[verdict.id] = Challenge(verdict, action._replace(env=None), project, time.time())
+            same = (c.review for c in self._by_id.values() if c.verdict.fingerprint == verdict.fingerprint)
+            review = review or next(same, None)
+            self._by_id[verdict.id] = Challenge(verdict, action._replace(env=None), project, time.time(), review)
             if len(self._by_id) > _MOST:
                 del self._by_id[next(iter(self._by_id))]
 
@@ -52,6 +56,12 @@ class Challenges:
         if challenge is None or not challenge.is_live(time.time()):
             raise SentinelError(f"No challenge {challenge_id!r} is waiting. `sentinel pending` lists those that are.")
         return challenge
+
+    def attach(self, challenge: Challenge, review: dict[str, Any]) -> None:
+        with self._turn:
+            for other in self._by_id.values():
+                if other.verdict.fingerprint == challenge.verdict.fingerprint:
+                    other.review = review
 
     def settle(self, challenge: Challenge, approved: bool) -> None:
         with self._turn:

@@ -13,6 +13,8 @@ from sentineld import paths, signed
 from sentineld.keys import SigningKey
 from sentineld.lock.passphrase import Passphrase
 
+_ALTERED = "its lock file was altered"
+
 
 class Stored(NamedTuple):
     lock: Lock
@@ -26,6 +28,10 @@ class Found(NamedTuple):
     stored: Stored | None
     """Also when it has expired or was unlocked, so that it can be renewed."""
     problem: str
+
+    @property
+    def is_altered(self) -> bool:
+        return self.problem == _ALTERED
 
     @property
     def lock(self) -> Lock | None:
@@ -76,7 +82,7 @@ class LockStore:
             self._read[project] = version, self._load(project)
         stored = self._read[project][1]
         if not stored or (stored.lock.uid, stored.identity) != (os.getuid(), self._passphrase.identity):
-            return Found(project, None, "its lock file was altered")
+            return Found(project, None, _ALTERED)
         if stored.unlocked:
             return Found(project, stored, "this project was unlocked")
         expired = stored.lock.expires is not None and stored.lock.expires <= time.time()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.world import World
 
-BENCHMARKS = ["verdicts", "sandbox", "checkpoints", "hooks", "shell"]
+BENCHMARKS = ["verdicts", "sandbox", "checkpoints", "hooks", "shell", "gate"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

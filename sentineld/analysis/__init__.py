@@ -1,0 +1,1 @@
+"""Agents that advise. They reach a model only through the gate."""

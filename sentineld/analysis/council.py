@@ -1,0 +1,81 @@
+"""The review council: AUREA and ATLAS, in parallel. It only advises, and its disagreements are kept."""
+
+import functools
+import time
+import tomllib
+from importlib import resources
+from typing import Any
+
+from sentineld.gate import runner
+from sentineld.gate.gate import Gate
+from sentineld.gate.runner import Agent, Progress
+
+SEVERITIES = ("low", "medium", "high", "critical")
+RECOMMENDATIONS = ("approve", "request_changes", "reject")
+UNAVAILABLE = "sentinel_unavailable"
+_MOST_TOKENS = 800
+
+
+def data(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files("sentinel_policies").joinpath(f"agents/{name}.toml").read_text())
+
+
+def _closed(**properties: object) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _one_of(choices: object) -> dict[str, object]:
+    return {"type": "string", "enum": choices}
+
+
+@functools.cache
+def members() -> list[Agent]:
+    council, agents = data("council"), []
+    for name, member in council["members"].items():
+        criteria = "\n".join(f"- {category}: {question}" for category, question in member["criteria"].items())
+        flag = _closed(
+            category=_one_of(list(member["criteria"])),
+            description={"type": "string", "maxLength": 400},
+            severity=_one_of(list(SEVERITIES)),
+        )
+        schema = _closed(
+            flags={"type": "array", "items": flag, "maxItems": 4},
+            recommendation=_one_of(list(RECOMMENDATIONS)),
+            safer_command={"type": "string", "maxLength": 300},
+        )
+        agents.append(
+            Agent(name, f"{member['role']}\n{council['task']}\nYour criteria:\n{criteria}", schema, _MOST_TOKENS)
+        )
+    return agents
+
+
+def convene(gate: Gate, material: dict[str, str], progress: Progress) -> dict[str, Any]:
+    """The council's part of a review's record. Its recommendation is the sternest of its members'."""
+    gate.start_run()
+    results = runner.run(gate, [(agent, material) for agent in members()], progress)
+    answers = {result.role: result.answer for result in results if not result.failure}
+    recommendations = {name: answer["recommendation"] for name, answer in answers.items()}
+    return {
+        "sentinels_invoked": [result.role for result in results],
+        "flags": [{"sentinel": name, **flag} for name, answer in answers.items() for flag in answer["flags"]],
+        "recommendation": max(recommendations.values(), key=RECOMMENDATIONS.index, default=UNAVAILABLE),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "tokens_used": gate.tokens_used,
+        "latency_ms": max(result.milliseconds for result in results),
+        "recommendations": recommendations,
+        "disagreement": len(set(recommendations.values())) > 1,
+        UNAVAILABLE: {result.role: result.failure for result in results if result.failure},
+        "suggestions": [
+            {"sentinel": name, "command": answer["safer_command"]}
+            for name, answer in answers.items()
+            if answer["safer_command"].strip()
+        ],
+    }
+
+
+def gravest(review: dict[str, Any]) -> str:
+    return str(max((flag["severity"] for flag in review["flags"]), key=SEVERITIES.index, default="none"))
+
+
+def objects(review: dict[str, Any]) -> bool:
+    return review["recommendation"] in RECOMMENDATIONS[1:] or gravest(review) in SEVERITIES[1:]

@@ -1,0 +1,172 @@
+"""One run's passage through the gate.
+
+Out: check the lock and the log, hide what is private, check the budgets, log, send.
+In: cap, check the ending, validate, scan, strip, log. A model has no tools, and its answer is only data.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import jsonschema
+
+from cord.display import shorten, visible
+from cord.identity import Caller
+from sentineld.audit import new_id
+from sentineld.audit.verify import verify
+from sentineld.errors import SentinelError
+from sentineld.gate import apis, transport
+from sentineld.gate.endpoint import Settings, check_url, is_local
+from sentineld.gate.placeholders import Placeholders
+from sentineld.gate.transport import Unavailable
+from sentineld.machine import LocalMachine, repository_at
+from sentineld.sandbox.secret_files import nearby
+
+if TYPE_CHECKING:
+    from sentineld.guard import Guard
+
+_TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b]*(?:\x07|\x1b\\)?|.)")
+_ASSIGNED = re.compile(r"""(?m)^\s*(?:export\s+)?[\w.-]+\s*[=:]\s*["']?([^\s"']{8,})""")
+_TAKEOVERS = ("injection", "override", "false-authority")
+_BYTES_PER_TOKEN = 3
+
+
+class Gate:
+    def __init__(self, guard: Guard, cwd: str, caller: Caller) -> None:
+        self._guard, self._cwd, self._caller = guard, cwd, caller
+        self._settings = Settings(guard.key)
+        self.endpoint = self._settings.endpoint()
+        self.project = guard.find(cwd).project
+        self._policy = guard.policies.for_project(self.project)
+        self._turn = threading.Lock()
+        self.tokens_used = 0
+        if problem := verify().problem:
+            self._shut(f"the audit log fails its check ({problem.reason}). Run: sentinel audit verify")
+        self._check(self.endpoint.url)
+        salt = guard.key.sign(b"sentinel-placeholders-v1")
+        self.hide = Placeholders(salt, guard.secret_values, self._policy.home, self._private_values()).hide
+
+    def _private_values(self) -> Iterator[tuple[str, str]]:
+        yield "SECRET", self.endpoint.key
+        if repository := repository_at(self.project):
+            yield from (("NAME", name) for name in repository.config("user.name"))
+        machine = LocalMachine(self._policy, self._cwd)
+        for path in filter(self._policy.is_secret, nearby(self.project, self._policy)):
+            yield from (
+                ("SECRET", value) for value in _ASSIGNED.findall(machine.text(os.path.realpath(path)) or "")[:500]
+            )
+
+    def _shut(self, why: str) -> None:
+        self._guard.record("gate", self._caller, change="shut", project=self.project, reason=why)
+        raise SentinelError(f"The gate is shut, because {why}")
+
+    def _check(self, url: str) -> None:
+        found = self._guard.find(self._cwd)
+        if damage := self._guard.log.damage:
+            self._shut(f"the audit log is damaged ({damage}). Run: sentinel audit verify")
+        if found.is_altered or not (found.lock or is_local(url)):
+            self._shut(f'{found.problem}. Run: sentinel lock "what you are about to do"')
+
+    def ask(
+        self, role: str, request: apis.Request, schema: apis.Json, most_tokens: int, deadline: float
+    ) -> tuple[Any, int]:
+        """The checked answer, and the tokens that it took."""
+        self._check(request.url)
+        estimate = len(request.body) // _BYTES_PER_TOKEN
+        self._reserve(estimate, most_tokens)
+        entry = {"id": new_id(), "project": self.project, "role": role}
+        sent = received = 0
+        self._log("model-request", entry, request.body, url=request.url, model=self.endpoint.model)
+        try:
+            body = transport.exchange(request.url, request.headers, request.body, deadline)
+            sent, received = estimate, most_tokens  # until the reply says otherwise
+            try:
+                reply = apis.completion(self.endpoint, body)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                raise Unavailable("the reply is not in the API's format") from None
+            sent, received = reply.sent or sent, reply.received or len(reply.text) // _BYTES_PER_TOKEN
+            answer = self._admit(reply, schema)
+        except Unavailable as error:
+            why = self._clean(self.hide(str(error)))  # a server may echo the key in its complaint
+            self._guard.record("model-reply", **entry, accepted=False, reason=why)
+            raise Unavailable(why) from None
+        finally:
+            self._settle(estimate, most_tokens, sent, received)
+        self._log("model-reply", entry, json.dumps(answer).encode(), accepted=True, tokens=sent + received)
+        return answer, sent + received
+
+    def fetch(self, url: str) -> str:
+        """A source that the user named. It is no more trusted than a model's answer."""
+        check_url(url)
+        self._check(url)
+        entry = {"id": new_id(), "project": self.project, "url": url}
+        self._guard.record("source-request", self._caller, **entry)
+        try:
+            body = transport.exchange(url, {}, None, time.monotonic() + self.endpoint.seconds)
+            self._scan(text := body.decode(errors="replace"))
+        except Unavailable as error:
+            self._guard.record("source-reply", **entry, accepted=False, reason=self._clean(str(error)))
+            raise SentinelError(f"Cannot use {url}: {self._clean(str(error))}.") from None
+        self._guard.record("source-reply", **entry, accepted=True, sha256=hashlib.sha256(body).hexdigest())
+        return str(self._clean(text))
+
+    def _log(self, kind: str, entry: dict[str, str], body: bytes, **fields: object) -> None:
+        text = shorten(body.decode(), 20_000)
+        self._guard.record(kind, self._caller, **entry, **fields, sha256=hashlib.sha256(body).hexdigest(), body=text)
+
+    def start_run(self) -> None:
+        """Each review of an evaluation has the token budget to itself."""
+        self.tokens_used = 0
+
+    def _reserve(self, sent: int, received: int) -> None:
+        endpoint = self.endpoint
+        with self._turn:
+            if self.tokens_used + sent + received > endpoint.tokens:
+                raise Unavailable(
+                    f"it would pass the budget of {endpoint.tokens:,.0f} tokens a run (see `model set --tokens`)"
+                )
+            if not self._settings.spend(endpoint.cost(sent, received), endpoint.monthly_cost):
+                raise Unavailable(f"it would pass this month's budget of {endpoint.monthly_cost:g}")
+            self.tokens_used += sent + received
+
+    def _settle(self, most_sent: int, most_received: int, sent: int, received: int) -> None:
+        with self._turn:
+            self.tokens_used += sent + received - most_sent - most_received
+            self._settings.spend(self.endpoint.cost(sent - most_sent, received - most_received))
+
+    def _admit(self, reply: apis.Completion, schema: apis.Json) -> Any:
+        if reply.ending:
+            raise Unavailable(f"the reply ended early ({reply.ending[:40]})")
+        try:
+            # Servers that ignore the schema often fence the answer.
+            answer = json.loads(re.sub(r"^\s*```(?:json)?|```\s*$", "", reply.text))
+            jsonschema.Draft202012Validator(schema).validate(answer)
+        except (ValueError, RecursionError):
+            raise Unavailable("the answer is not JSON") from None
+        except jsonschema.ValidationError as error:
+            raise Unavailable(f"the answer does not fit its schema at {error.json_path[:80]}") from None
+        return self._clean(answer, scan=True)
+
+    def _scan(self, text: str) -> None:
+        for hit in self._policy.text_checks.scan(text):
+            if hit.rule in _TAKEOVERS and not hit.is_mention:
+                raise Unavailable(f"it holds injected instructions ({hit.rule})")
+
+    def _clean(self, value: Any, scan: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {key: self._clean(item, scan) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._clean(item, scan) for item in value]
+        if not isinstance(value, str):
+            return value
+        text = _TERMINAL_ESCAPE.sub("", value.encode(errors="replace").decode())
+        if scan:
+            self._scan(text)
+        return "\n".join(visible(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))

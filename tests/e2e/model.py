@@ -1,0 +1,62 @@
+"""A scripted model on loopback, in both wire formats."""
+
+import contextlib
+import http.server
+import json
+import threading
+
+FLAG = {"category": "failure-modes", "description": "It cannot be undone.", "severity": "high"}
+
+
+def answer(recommendation="approve", flags=(), safer=""):
+    return json.dumps({"flags": list(flags), "recommendation": recommendation, "safer_command": safer})
+
+
+def completion(text, ending="stop"):
+    usage = {"prompt_tokens": 400, "completion_tokens": 100}
+    return json.dumps({"choices": [{"message": {"content": text}, "finish_reason": ending}], "usage": usage})
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def reply(self, body, status=200, **headers):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body.encode()), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        with contextlib.suppress(OSError):
+            self.wfile.write(body.encode())
+
+    def do_GET(self):
+        self.reply(self.server.pages[self.path])
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self.server.seen.append((self.path, self.headers, body))
+        self.material = json.loads(json.loads(body)["messages"][-1]["content"])
+        self.member = "aurea" if "You are AUREA" in body else "atlas"
+        # A script returns the model's answer, or deals with the connection itself.
+        if (text := self.server.script(self)) is None:
+            return
+        if self.path.endswith("/messages"):
+            usage = {"input_tokens": 400, "output_tokens": 100}
+            self.reply(
+                json.dumps({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn", "usage": usage})
+            )
+        else:
+            self.reply(completion(text))
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def scripted_model():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.pages, server.script = [], {}, lambda call: answer()
+        server.url = f"http://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
