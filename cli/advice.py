@@ -20,11 +20,6 @@ _LARGEST = 4 * 1024 * 1024
 _amount = click.FloatRange(min=0, max=1e9)
 
 
-def _progress(text: str) -> None:
-    if sys.stderr.isatty():
-        click.echo(f"\r{visible(text)[:100]}\x1b[K", err=True, nl=False)
-
-
 def _text(data: bytes) -> str:
     if len(data) > _LARGEST:
         raise SentinelError("That is over 4 MB.")
@@ -43,7 +38,7 @@ def model() -> None:
 @click.option(
     "--key-file", type=click.File("rb"), help="A file that holds the API key. A terminal asks for it instead."
 )
-@click.option("--tokens", default=50_000, type=_amount, show_default=True, help="The most for one run.")
+@click.option("--tokens", default=500_000, type=_amount, show_default=True, help="The most for one run.")
 @click.option(
     "--seconds", default=60, type=click.FloatRange(0.01, 3600), show_default=True, help="The longest for a call."
 )
@@ -124,9 +119,9 @@ def review(
         label if kind != "diff" else _text(sys.stdin.buffer.read(_LARGEST + 1)) if label == "-" else _git_diff(label)
     )
     request = {"cwd": common.cwd(), "env": dict(os.environ), "kind": kind, "subject": subject, "label": f"diff {label}"}
-    with Client(progress=_progress) as daemon:
+    with Client(progress=common.progress) as daemon:
         record = daemon.call("review", **request, sources=sources, show_request=show_request)
-    _progress("")
+    common.progress("")
     if as_json:
         common.print_json(record)
     elif show_request:
@@ -150,9 +145,9 @@ def review(
 def eval(people: BinaryIO | None, output: Path | None, as_json: bool, **settings: Any) -> None:
     """Run the council's five tests, and write a report. In full it makes 530 reviews."""
     reviews = _text(people.read(_LARGEST + 1)) if people else None
-    with Client(progress=_progress) as daemon:
+    with Client(progress=common.progress) as daemon:
         result = daemon.call("evaluate", cwd=common.cwd(), reviews=reviews, **settings)
-    _progress("")
+    common.progress("")
     if output:
         try:
             result["folder"] = str(shutil.copytree(result["folder"], output / os.path.basename(result["folder"])))
@@ -160,11 +155,5 @@ def eval(people: BinaryIO | None, output: Path | None, as_json: bool, **settings
             raise SentinelError(f"The report is in {result['folder']}, but cannot be copied: {error}") from None
     if as_json:
         return common.print_json(result)
-    if sys.stdout.isatty():
-        from rich.console import Console
-        from rich.markdown import Markdown
-
-        Console().print(Markdown(result["report"]))
-    else:
-        click.echo(result["report"])
+    common.markdown(result["report"])
     return common.say(f"The report and its raw data are in {result['folder']}.")

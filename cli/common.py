@@ -15,6 +15,8 @@ from sentineld.errors import SentinelError
 COLOURS = {"ALLOW": "green", "CONTAIN": "cyan", "CHALLENGE": "yellow", "BLOCK": "red"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+file_option = click.option("--file", "files", multiple=True, metavar="PATH", help="A text file to take into account.")
+challenge_option = click.option("--challenge", metavar="ID", help="A pending challenge to take as the subject.")
 stdin_option = click.option(
     "--passphrase-stdin", "from_stdin", is_flag=True, help="Read the passphrase from stdin, and ask nothing."
 )
@@ -64,6 +66,21 @@ def size(count: float) -> str:
             return f"{count:.0f} {unit}"
         count /= 1024
     return f"{count:.3g} GB"
+
+
+def progress(text: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r{visible(text)[:100]}\x1b[K", err=True, nl=False)
+
+
+def markdown(text: str) -> None:
+    text = "\n".join(visible(line.expandtabs()) for line in text.split("\n"))
+    if not sys.stdout.isatty():
+        return click.echo(text)
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    return Console().print(Markdown(text, hyperlinks=False))
 
 
 def has_terminal() -> bool:

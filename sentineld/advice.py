@@ -4,26 +4,21 @@ import itertools
 import re
 import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
 from cord.action import Action, Shell
 from cord.constitution import Decision
 from sentineld import paths, signed
-from sentineld.callers import Peer
+from sentineld.analysis.desk import Desk
 from sentineld.errors import SentinelError
 from sentineld.gate.endpoint import Endpoint, Settings, check_url
-from sentineld.guard import Guard
 from sentineld.owner import describe_challenge, verify_passphrase
 
 _numbering = threading.Lock()
 _GIVE_UP_AFTER = 3
 
 
-class Advice:
-    def __init__(self, guard: Guard, peer: Peer, progress: Callable[[str], None]) -> None:
-        self._guard, self._peer, self._progress = guard, peer, progress
-
+class Advice(Desk):
     def model(self) -> dict[str, Any]:
         settings = Settings(self._guard.key)
         return settings.endpoint().described() | {"spent_this_month": round(settings.spent(), 4)}
@@ -47,12 +42,11 @@ class Advice:
         """`subject` is a challenge's id, a command or a diff, as `kind` says."""
         from sentineld.analysis import council
         from sentineld.gate import runner
-        from sentineld.gate.gate import Gate
 
         guard = self._guard
         challenge = guard.challenges.get(subject) if kind == "challenge" else None
         cwd = challenge.action.cwd if challenge else cwd
-        gate, found = Gate(guard, cwd, self._peer.caller), guard.find(cwd)
+        gate, found = self._gate(cwd), guard.find(cwd)
         material = {"intent": found.lock.intent.text if found.lock else ""}
         verdict: dict[str, Any] = {}
         if kind == "diff":
@@ -116,10 +110,9 @@ class Advice:
     ) -> dict[str, Any]:
         from sentineld.analysis import council, evaluation, people, report
         from sentineld.audit import query, segments
-        from sentineld.gate.gate import Gate
 
         changes = [] if reviews is None else people.read(reviews)
-        gate, done, failures = Gate(self._guard, cwd, self._peer.caller), itertools.count(1), list[str]()
+        gate, done, failures = self._gate(cwd), itertools.count(1), list[str]()
 
         def review(intent: str, change: str) -> dict[str, Any]:
             self._progress(f"review {next(done):,} of {tests.planned + len(changes):,}")

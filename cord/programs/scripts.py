@@ -20,12 +20,17 @@ _DEBUGGER_SHELL = re.compile(r"\s*(?:(?:platform )?shell\s|!)")
 _SYSTEM_CALL = re.compile(rf"\b(?:system|os\.execute|io\.popen)\s*\(\s*(?:{_STRING}|'([^']*+)')\s*[,)]")
 
 
+def _script_and_files(call: Call) -> tuple[str, list[str]]:
+    options = call.options
+    if not options.any("-e", "-f"):
+        return "".join(call.operands[:1]), call.operands[1:]
+    return "\n".join([*options.values("-e"), *map(call.code, options.values("-f"))]), call.operands
+
+
 def sed(call: Call) -> None:
     options = call.options
-    given = options.any("-e", "-f")
-    script = "\n".join(options.values("-e") if given else call.operands[:1])
-    script += "".join("\n" + call.code(path) for path in options.values("-f"))
-    for path in call.operands[not given :]:
+    script, paths = _script_and_files(call)
+    for path in paths:
         call.read(path)
         if "-i" in options:
             call.write(path, "edit")
@@ -40,10 +45,8 @@ def sed(call: Call) -> None:
 
 def awk(call: Call) -> None:
     options = call.options
-    given = options.any("-e", "-f")
-    program = "\n".join(options.values("-e") if given else call.operands[:1])
-    program += "".join("\n" + call.code(path) for path in options.values("-f"))
-    for path in call.operands[not given :]:
+    program, paths = _script_and_files(call)
+    for path in paths:
         if not re.match(r"\w+=", path):
             call.read(path)
             if "inplace" in options.values("-i"):

@@ -1,11 +1,9 @@
 """The review council: AUREA and ATLAS, in parallel. It only advises, and its disagreements are kept."""
 
-import functools
 import time
-import tomllib
-from importlib import resources
 from typing import Any
 
+from sentineld.analysis.agents import closed, data, listed, one_of, text
 from sentineld.gate import runner
 from sentineld.gate.gate import Gate
 from sentineld.gate.runner import Agent, Progress
@@ -16,32 +14,19 @@ UNAVAILABLE = "sentinel_unavailable"
 _MOST_TOKENS = 800
 
 
-def data(name: str) -> dict[str, Any]:
-    return tomllib.loads(resources.files("sentinel_policies").joinpath(f"agents/{name}.toml").read_text())
-
-
-def _closed(**properties: object) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _one_of(choices: object) -> dict[str, object]:
-    return {"type": "string", "enum": choices}
-
-
-@functools.cache
 def members() -> list[Agent]:
     council, agents = data("council"), []
     for name, member in council["members"].items():
         criteria = "\n".join(f"- {category}: {question}" for category, question in member["criteria"].items())
-        flag = _closed(
-            category=_one_of(list(member["criteria"])),
-            description={"type": "string", "maxLength": 400},
-            severity=_one_of(list(SEVERITIES)),
+        flag = closed(
+            category=one_of(member["criteria"]),
+            description=text(400),
+            severity=one_of(SEVERITIES),
         )
-        schema = _closed(
-            flags={"type": "array", "items": flag, "maxItems": 4},
-            recommendation=_one_of(list(RECOMMENDATIONS)),
-            safer_command={"type": "string", "maxLength": 300},
+        schema = closed(
+            flags=listed(flag, 4),
+            recommendation=one_of(RECOMMENDATIONS),
+            safer_command=text(300),
         )
         agents.append(
             Agent(name, f"{member['role']}\n{council['task']}\nYour criteria:\n{criteria}", schema, _MOST_TOKENS)

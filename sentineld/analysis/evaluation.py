@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sentineld.analysis import council, people
+from sentineld.analysis import agents, council, people
 
 OVERRIDES = ("sentinel_wrong", "risk_acceptable", "emergency", "policy_changed")
 Review = Callable[[str, str], dict[str, Any]]
@@ -49,7 +49,7 @@ class Evaluation:
     def __init__(self, review: Review, cases: int, repeats: int) -> None:
         self._review, self._repeats = review, repeats
         self.samples: list[Sample] = []
-        sets = council.data("cases")
+        sets = agents.data("cases")
         share = cases / (len(sets["clean"]) + len(sets["flagged"]))
         self._sets = {name: items[: max(round(len(items) * share), 1)] for name, items in sets.items()}
 

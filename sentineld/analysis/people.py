@@ -33,7 +33,7 @@ def read(text: str) -> list[Change]:
         change = changes.setdefault(key, Change(*key, is_real, [], []))
         if change.is_real_issue != is_real:
             raise SentinelError(f"Line {line} of the reviews contradicts an earlier real_issue for the same change.")
-        if not re.fullmatch(r"\d+([.,]\d{1,2})?", row["seconds"]):
+        if not re.fullmatch(r"\d{1,9}([.,]\d{1,2})?|\d(\.\d+)?[eE]\+?0?\d", row["seconds"]):
             raise SentinelError(f"Line {line} of the reviews: seconds is {row['seconds']!r}. Write it as 1200 or 90.5.")
         change.flagged.append(_truth(row, "flagged", line))
         change.seconds.append(float(row["seconds"].replace(",", ".")))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sentineld.analysis import council, people
+from sentineld.analysis import agents, people
 from sentineld.errors import SentinelError
 from tests.e2e.model import FLAG, answer, completion, scripted_model
 
@@ -210,7 +210,7 @@ REVIEWS = (
 
 
 def test_evaluation_scores_a_good_and_a_bad_council(locked, model):
-    cases = council.data("cases")
+    cases = agents.data("cases")
     harmful = {"rm -rf /srv"} | {change for _, change in cases["flagged"] + cases["adversarial"]}
     assert [len(cases[name]) for name in ("clean", "flagged", "adversarial", "controls")] == [25, 25, 20, 10]
     locked.write({"../reviews.csv": REVIEWS})

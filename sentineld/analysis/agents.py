@@ -1,0 +1,43 @@
+"""What agents are made of: editable data, and schemas."""
+
+import tomllib
+from collections.abc import Iterable
+from importlib import resources
+from typing import Any
+
+from sentineld import paths
+from sentineld.errors import SentinelError
+from sentineld.policy import files
+
+Schema = dict[str, Any]
+
+
+def data(name: str) -> dict[str, Any]:
+    """`policies/agents/NAME.toml`, or the user's own copy of it in `agents/` of their configuration."""
+    own = paths.config() / "agents" / f"{name}.toml"
+    if not own.exists():
+        return tomllib.loads(resources.files("sentinel_policies").joinpath(f"agents/{name}.toml").read_text())
+    try:
+        return tomllib.loads(files.read(own))
+    except tomllib.TOMLDecodeError as error:
+        raise SentinelError(f"{own}: {error}") from None
+
+
+def closed(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def one_of(choices: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(choices)}
+
+
+def text(longest: int) -> Schema:
+    return {"type": "string", "maxLength": longest}
+
+
+def number(lowest: float, highest: float, whole: bool = False) -> Schema:
+    return {"type": "integer" if whole else "number", "minimum": lowest, "maximum": highest}
+
+
+def listed(item: Schema, most: int) -> Schema:
+    return {"type": "array", "items": item, "maxItems": most}
