@@ -15,8 +15,6 @@ from sentineld.errors import SentinelError
 COLOURS = {"ALLOW": "green", "CONTAIN": "cyan", "CHALLENGE": "yellow", "BLOCK": "red"}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-file_option = click.option("--file", "files", multiple=True, metavar="PATH", help="A text file to take into account.")
-challenge_option = click.option("--challenge", metavar="ID", help="A pending challenge to take as the subject.")
 stdin_option = click.option(
     "--passphrase-stdin", "from_stdin", is_flag=True, help="Read the passphrase from stdin, and ask nothing."
 )

@@ -4,21 +4,32 @@ import itertools
 import re
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from cord.action import Action, Shell
 from cord.constitution import Decision
 from sentineld import paths, signed
-from sentineld.analysis.desk import Desk
 from sentineld.errors import SentinelError
 from sentineld.gate.endpoint import Endpoint, Settings, check_url
 from sentineld.owner import describe_challenge, verify_passphrase
+
+if TYPE_CHECKING:
+    from sentineld.gate.gate import Gate
 
 _numbering = threading.Lock()
 _GIVE_UP_AFTER = 3
 
 
-class Advice(Desk):
+class Advice:
+    def __init__(self, guard: Guard, peer: Peer, progress: Callable[[str], None]) -> None:
+        self._guard, self._peer, self._progress = guard, peer, progress
+
+    def _gate(self, cwd: str) -> "Gate":
+        from sentineld.gate.gate import Gate
+
+        return Gate(self._guard, cwd, self._peer.caller)
+
     def model(self) -> dict[str, Any]:
         settings = Settings(self._guard.key)
         return settings.endpoint().described() | {"spent_this_month": round(settings.spent(), 4)}

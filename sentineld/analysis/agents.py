@@ -35,9 +35,5 @@ def text(longest: int) -> Schema:
     return {"type": "string", "maxLength": longest}
 
 
-def number(lowest: float, highest: float, whole: bool = False) -> Schema:
-    return {"type": "integer" if whole else "number", "minimum": lowest, "maximum": highest}
-
-
 def listed(item: Schema, most: int) -> Schema:
     return {"type": "array", "items": item, "maxItems": most}
