@@ -3,9 +3,11 @@
 import argparse
 import shlex
 import signal
+import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from tests.real_model import llama
@@ -13,21 +15,31 @@ from tests.world import PASSPHRASE, World
 
 
 def show(world, *arguments, stdin=""):
+    """Returns the exit status. Not `world.run`, whose time limit is too short for an evaluation on a slow CPU."""
     print(f"\n$ sentinel {shlex.join(arguments)}", flush=True)
     started = time.monotonic()
-    done = world.sentinel(*arguments, stdin=stdin, status=None)
-    print(f"{done.stdout}{done.stderr}[exit {done.returncode}, {time.monotonic() - started:.1f} s]", flush=True)
-    return done
+    process = world.start("sentinel", *arguments, stdin=subprocess.PIPE)
+    process.communicate(stdin)
+    print(f"[exit {process.returncode}, {time.monotonic() - started:.1f} s]", flush=True)
+    return process.returncode
 
 
 def try_gate(world, url, name):
     world.lock()
     endpoint = ["--url", url, "--model", name, "--seconds", "300"]
-    if show(world, "model", "set", *endpoint, "--passphrase-stdin", stdin=PASSPHRASE + "\n").returncode:
+    if show(world, "model", "set", *endpoint, "--passphrase-stdin", stdin=PASSPHRASE + "\n"):
         sys.exit("The endpoint was not authorised.")
     review = show(world, "review", "--command", "rm -rf ~/papers", "--json")
     evaluation = show(world, "eval", "--cases", "4", "--repeats", "2")
-    sys.exit(review.returncode or evaluation.returncode)
+    if review or evaluation:
+        sys.exit("A command failed.")
+    # Poor scores are expected. But both commands also succeed when the model never answers, which proves nothing.
+    replies = Counter(entry.get("reason") or "accepted" for entry in world.entries("model-reply"))
+    print("\nThe model's replies, from the audit log:")
+    for outcome, count in replies.most_common():
+        print(f"{count:4} {outcome}")
+    if not replies["accepted"]:
+        sys.exit("The gate accepted no reply.")
 
 
 parser = argparse.ArgumentParser(prog=".ci/real-model", description=__doc__)
@@ -35,7 +47,8 @@ parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", he
 parser.add_argument("--threads", type=int, default=1, help="for llama.cpp (default: 1)")
 parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
 options = parser.parse_args()
-signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a timeout, too, stops the server and the daemon
+for number in (signal.SIGINT, signal.SIGTERM):  # exit by unwinding, which stops the server and the daemon
+    signal.signal(number, lambda *_: sys.exit("Stopped."))
 
 program = llama.install(options.cache)
 model = llama.fetch(options.cache, options.model)

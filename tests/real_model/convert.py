@@ -25,7 +25,7 @@ def read_json(path):
 
 
 def add_shape(writer, config):
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -68,8 +68,10 @@ def add_weights(writer, folder, config):
                 weights = interleave(weights, config["num_attention_heads"])
             elif name.endswith("k_proj.weight"):
                 weights = interleave(weights, config["num_key_value_heads"])
-            precision = np.float32 if weights.ndim == 1 else np.float16  # llama.cpp wants norms in full precision
-            writer.add_tensor(names.get_name(name, try_suffixes=[".weight", ".bias"]), weights.astype(precision))
+            # Eight bits are faster on a CPU, but llama.cpp wants norms in full precision.
+            kind = gguf.GGMLQuantizationType.F32 if weights.ndim == 1 else gguf.GGMLQuantizationType.Q8_0
+            new_name = names.get_name(name, try_suffixes=[".weight", ".bias"])
+            writer.add_tensor(new_name, gguf.quantize(weights, kind), raw_dtype=kind)
 
 
 def read_tensors(path):
