@@ -94,6 +94,10 @@ class Permits:
                 return None
         return self._answered(permit, peer.caller)
 
+    def has_ticket(self, key: str) -> bool:
+        permit = self._open.get(key)
+        return bool(permit and permit.ticket)
+
     def awaits(self, text: str) -> bool:
         """Whether `text` holds a command that has a ticket."""
         with self._turn:

@@ -70,9 +70,18 @@ def file(operation: FileOperation, *names: str, content: str = "") -> Tool:
     return lambda arguments: File(operation, text(arguments, *names), content=str(arguments.get(content, "")))
 
 
-def search(*names: str) -> Tool:
-    """A search shows content, so one aimed at a secret reads it."""
-    return lambda arguments: File("read", text({"": ".", **arguments}, *names, ""))
+def search(*names: str, only: str = "") -> Tool:
+    """A search shows content, so one aimed at a secret reads it. `only` is its file filter, which can aim it too."""
+
+    def request(arguments: Json) -> Files:
+        given = next((arguments[name] for name in names if arguments.get(name)), ".")
+        places = [given] if isinstance(given, str) else list(given)
+        if (pattern := arguments.get(only)) and not pattern.startswith("!"):
+            name = pattern.removeprefix("**/").replace("*", "")
+            places += [os.path.join(place, name.lstrip("/")) for place in places]
+        return Files(tuple(File("read", os.fspath(place)) for place in places))
+
+    return request
 
 
 def fetch(name: str) -> Tool:

@@ -82,11 +82,13 @@ class Door:
         return adapter.refuse(_refusal(verdict), asks)
 
     def _after(self, adapter: Adapter, payload: Json, event: Event, request: Request | None, peer: Peer) -> Json | None:
-        guard, warnings = self._guard, []
+        guard, call, warnings = self._guard, _call(event, request), []
         with contextlib.suppress(SentinelError):
-            permit = guard.permits.close(_call(event, request), peer.caller, happened=True)
-            has_ended = event.tool.lower() == "bash" and not event.arguments.get("run_in_background")
-            if permit and permit.ticket and has_ended and "error" not in payload:
+            # The report on a background command can overtake the command, which still needs its ticket.
+            may_yet_start = event.tool == "Monitor" or event.arguments.get("run_in_background")
+            keeps = may_yet_start and guard.permits.has_ticket(call)
+            permit = None if keeps else guard.permits.close(call, peer.caller, happened=True)
+            if permit and permit.ticket and "error" not in payload:
                 self._bypassing.add(event.session)
                 guard.record("hook", peer.caller, id=permit.verdict.id, project=permit.project, change="ran unconfined")
                 warnings.append(

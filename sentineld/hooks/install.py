@@ -46,7 +46,7 @@ def installed_hooks(file: Path) -> list[Json]:
     found, waiting = [], list[Any]([_load(file)])
     while waiting:
         item = waiting.pop(0)
-        if _is_our_hook(item):
+        if is_our_hook(item):
             found.append(item)
         elif isinstance(item, dict | list):
             waiting += item.values() if isinstance(item, dict) else item
@@ -57,14 +57,14 @@ def installed_env(file: Path) -> dict[str, str]:
     return {name: str(value) for name, value in _load(file).get("env", {}).items()}
 
 
-def _is_our_hook(item: object) -> bool:
+def is_our_hook(item: object) -> bool:
     return isinstance(item, dict) and any(_OURS.search(str(item.get(key))) for key in ("command", "bash", "url"))
 
 
 def _without_ours(value: Any) -> Any:
     """Also drops each list and table that held nothing but ours."""
     if isinstance(value, list):
-        pairs = ((item, _without_ours(item)) for item in value if not _is_our_hook(item))
+        pairs = ((item, _without_ours(item)) for item in value if not is_our_hook(item))
         return [new for old, new in pairs if not (isinstance(old, dict) and old.get("hooks") and "hooks" not in new)]
     if isinstance(value, dict):
         rest = {

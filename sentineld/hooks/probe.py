@@ -4,12 +4,11 @@ import json
 import os
 import shutil
 import subprocess
-import tomllib
 import urllib.request
 from pathlib import Path
 
 from sentineld.errors import SentinelError
-from sentineld.hooks import install
+from sentineld.hooks import codex_trust, install
 from sentineld.hooks.adapter import Adapter, hook_command
 from sentineld.hooks.clients import claude, codex, opencode
 from sentineld.hooks.door import PROBE
@@ -38,8 +37,8 @@ def problems(adapter: Adapter, file: Path, cwd: str, programs: Path) -> list[str
             found.append(f"commands are not confined, because {claude.PREFIX_VARIABLE} is not Sentinel's. {again}")
         if json.loads(file.read_text("utf-8-sig")).get("disableAllHooks"):
             found.append("disableAllHooks is set.")
-    if adapter is codex.ADAPTER and not _is_trusted(file):
-        found.append(f"it is not trusted. {adapter.after_install}")
+    if adapter is codex.ADAPTER and not found and (problem := codex_trust.problem(file)):
+        found.append(problem)
     return found
 
 
@@ -61,12 +60,3 @@ def _call(adapter: Adapter, file: Path, payload: str, programs: Path) -> str:
         command = ["sh", "-c", given]
     done = subprocess.run(command, input=payload, capture_output=True, text=True, timeout=30)
     return done.stdout + done.stderr
-
-
-def _is_trusted(file: Path) -> bool:
-    """Whether Codex has a trust record for the hook. Only Codex can tell whether that record is still current."""
-    try:
-        states = tomllib.loads((codex.ADAPTER.settings(None).parent / "config.toml").read_text())["hooks"]["state"]
-    except (OSError, ValueError, KeyError):
-        return False
-    return any(key.startswith(f"{file}:pre_tool_use") and "trusted_hash" in state for key, state in states.items())

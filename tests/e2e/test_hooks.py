@@ -156,6 +156,14 @@ def test_a_command_that_bypassed_the_shell_ends_the_trust_in_it(locked):
     assert "no sandbox" in hook(locked, "claude", sent, PREFIX)
 
 
+@pytest.mark.parametrize(("tool", "more"), [("Bash", {"run_in_background": True}), ("Monitor", {})])
+def test_a_background_command_keeps_its_ticket_when_the_report_overtakes_it(locked, tool, more):
+    for result in (None, "started"):
+        assert hook(locked, "claude", payload(locked, "claude", tool, {"command": "ls", **more}, result), PREFIX) == ""
+    as_claude_runs(locked, "ls")
+    assert len(locked.entries("verdict")) == 1
+
+
 def test_an_agent_may_keep_its_own_notes(locked):
     def write(path, content):
         return hook(

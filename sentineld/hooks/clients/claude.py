@@ -77,7 +77,7 @@ ADAPTER = Adapter(
         "Bash": a.shell("command"),
         "Monitor": lambda arguments: a.shell("command")({"command": ":", **arguments}),
         "Read": a.file("read", "file_path"),
-        "Grep": a.search("path"),
+        "Grep": a.search("path", only="glob"),
         "Write": a.file("write", "file_path", content="content"),
         "Edit": a.file("edit", "file_path", content="new_string"),
         "MultiEdit": a.file("edit", "file_path", content="edits"),

@@ -11,22 +11,39 @@ from sentineld.hooks import adapter as a
 from sentineld.hooks.adapter import Adapter, Json
 from sentineld.hooks.clients import claude
 
+_WAYS_OUT = (b"require_escalated", b"with_additional_permissions")
+
+
+def _last_entry(transcript: str, mark: bytes) -> bytes:
+    """The mark holds quotes, so a message cannot forge it: within a string they would be escaped."""
+    with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
+        found = text.rfind(mark)
+        return text[text.rfind(b"\n", 0, found) + 1 : text.find(b"\n", found)] if found >= 0 else b""
+
 
 @functools.lru_cache(maxsize=64)
 def _sandbox_of_turn(transcript: str, turn: str) -> Confinement:
     """The payload does not say, but the turn's entry in the transcript does."""
-    with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
-        found = text.rfind(b'"type":"turn_context"')  # within a string its quotes would be escaped
-        start = text.rfind(b"\n", 0, found) + 1
-        policy = json.loads(text[start : text.find(b"\n", found)])["payload"]["sandbox_policy"]
+    policy = json.loads(_last_entry(transcript, b'"type":"turn_context"'))["payload"]["sandbox_policy"]
     if policy["type"] not in ("workspace-write", "read-only"):
         return Confinement()
     return Confinement("codex", writes=True, network=not policy.get("network_access"))
 
 
+def _asks_to_leave(payload: Json) -> bool:
+    """A call can ask to run outside the sandbox. Again only the transcript says so."""
+    transcript, call_id = payload["transcript_path"], json.dumps(payload.get("tool_use_id"))
+    # In code mode a command has no entry of its own, but the script that runs it has.
+    call = _last_entry(transcript, f'"call_id":{call_id}'.encode()) or _last_entry(
+        transcript, b'"type":"custom_tool_call"'
+    )
+    return any(way in call for way in _WAYS_OUT)
+
+
 def _own_sandbox(payload: Json) -> Confinement:
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        return _sandbox_of_turn(payload["transcript_path"], payload["turn_id"])
+        if not _asks_to_leave(payload):
+            return _sandbox_of_turn(payload["transcript_path"], payload["turn_id"])
     return Confinement()
 
 

@@ -8,13 +8,13 @@ from sentineld.hooks.adapter import Adapter, Event, Json
 
 def _read(payload: Json) -> Event:
     return Event(
-        "after" if "toolResult" in payload else "before",
+        "after" if "toolResult" in payload or "error" in payload else "before",
         str(payload.get("sessionId", "")),
         "",
         a.text(payload, "cwd"),
         a.text(payload, "toolName"),
         a.arguments_of(payload.get("toolArgs")),
-        payload.get("toolResult"),
+        payload.get("toolResult", payload.get("error")),
     )
 
 
@@ -24,7 +24,7 @@ def _settings(project: Path | None) -> Path:
 
 def _entries(programs: Path) -> Json:
     hook = {"type": "command", "bash": a.hook_command(programs, "copilot"), "timeoutSec": a.TIMEOUT_SECONDS}
-    return {"version": 1, "hooks": {"preToolUse": [hook], "postToolUse": [hook]}}
+    return {"version": 1, "hooks": {"preToolUse": [hook], "postToolUse": [hook], "postToolUseFailure": [hook]}}
 
 
 ADAPTER = Adapter(
@@ -33,7 +33,8 @@ ADAPTER = Adapter(
     {
         "bash": a.shell("command"),
         "view": a.file("read", "path"),
-        "grep": a.search("path"),
+        "grep": a.search("paths", "path", only="glob"),
+        "rg": a.search("paths", "path", only="glob"),  # its name for GPT models
         "create": a.file("write", "path", content="file_text"),
         "edit": a.file("edit", "path", content="new_str"),
         "apply_patch": a.patch("input", "patch"),
@@ -46,8 +47,8 @@ ADAPTER = Adapter(
     _entries,
     covers={
         "judged": "commands, file reads, searches, writes, edits, patches and web fetches",
-        "confined": "nothing, unless you start Copilot itself through Sentinel",
+        "confined": "nothing, unless it runs in sentinel-sh itself, and is granted ~/.copilot, its key and its host",
         "undoable": "what those change in the project",
-        "not covered": "input typed into a running command, and MCP tools",
+        "not covered": "MCP tools",
     },
 )

@@ -38,7 +38,7 @@ ADAPTER = Adapter(
         "run_shell_command": a.shell("command"),
         "read_file": a.file("read", "file_path", "absolute_path"),
         "read_many_files": lambda arguments: Files(tuple(File("read", path) for path in arguments["include"])),
-        "grep_search": a.search("dir_path"),
+        "grep_search": a.search("dir_path", only="include_pattern"),
         "write_file": a.file("write", "file_path", content="content"),
         "replace": a.file("edit", "file_path", content="new_string"),
         "web_fetch": lambda arguments: Fetch(tuple(re.findall(r"https?://\S+", a.text(arguments, "url", "prompt")))),
@@ -52,7 +52,7 @@ ADAPTER = Adapter(
     _entries,
     covers={
         "judged": "commands, file reads, searches, writes, edits and web fetches",
-        "confined": "nothing, unless you start Gemini itself through Sentinel",
+        "confined": "nothing, unless it runs in sentinel-sh itself, and is granted ~/.gemini, its key and its host",
         "undoable": "what those change in the project",
         "not covered": "MCP tools and web search",
     },

@@ -62,7 +62,8 @@ function byProgram(payload) {
 
 export const Sentinel = async ({ directory }) => {
   process.env.SHELL = SHELL
-  const ask = async (input, output) => JSON.parse((await bySocket(JSON.stringify({ cwd: directory, input, output }))) || "{}")
+  const ask = async (input, output, error) =>
+    JSON.parse((await bySocket(JSON.stringify({ cwd: directory, input, output, error }))) || "{}")
   return {
     config: async (config) => {
       config.shell = SHELL
@@ -70,6 +71,12 @@ export const Sentinel = async ({ directory }) => {
     "tool.execute.before": async (input, output) => {
       const { deny } = await ask(input, output)
       if (deny) throw new Error(deny)
+    },
+    // A tool that fails gets no "after", and its checkpoint would go on collecting other people's edits.
+    event: async ({ event }) => {
+      const part = event.properties?.part
+      if (part?.type !== "tool" || part.state.status !== "error") return
+      await ask({ tool: part.tool, sessionID: part.sessionID, callID: part.callID }, {}, true).catch(() => {})
     },
     "tool.execute.after": async (input, output) => {
       const { warn } = await ask(input, output ?? {})

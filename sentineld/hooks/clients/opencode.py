@@ -36,7 +36,7 @@ ADAPTER = Adapter(
     {
         "bash": a.shell("command"),
         "read": a.file("read", "filePath"),
-        "grep": a.search("path"),
+        "grep": a.search("path", only="include"),
         "write": a.file("write", "filePath", content="content"),
         "edit": a.file("edit", "filePath", content="newString"),
         "apply_patch": a.patch("patchText"),
