@@ -1,9 +1,12 @@
 """The real Codex: Sentinel counts on its sandbox, and on its trust in the hook."""
 
 import json
+import os
+from unittest import mock
 
 import pytest
 
+from sentineld.hooks import codex_trust
 from tests.e2e.clients.agents import Codex
 
 
@@ -38,10 +41,12 @@ def test_a_command_that_asks_to_leave_its_sandbox_is_not_counted_as_confined(wor
 
 def doctor_and_codex_agree(world, codex):
     """Returns whether the hook is at work."""
-    (report,) = json.loads(world.sentinel("doctor", "--json", status=None).stdout)["hooks"]
+    (file,) = world.home.rglob(".codex/hooks.json")
+    with mock.patch.dict(os.environ, CODEX_HOME=str(codex.config.parent)):
+        problem = codex_trust.problem(file)  # the rest of doctor is slow
     (result,) = codex.does(codex.read(".env"))
-    assert ("CHALLENGE" in result) == (not report["problems"]), (result, report["problems"])
-    return not report["problems"]
+    assert ("CHALLENGE" in result) == (not problem), (result, problem)
+    return not problem
 
 
 def test_doctor_knows_when_the_hook_is_skipped(world, codex):
@@ -49,6 +54,7 @@ def test_doctor_knows_when_the_hook_is_skipped(world, codex):
     assert not doctor_and_codex_agree(world, codex)
     codex.trust()
     assert doctor_and_codex_agree(world, codex)
+    assert not json.loads(world.sentinel("doctor", "--json", status=None).stdout)["hooks"][0]["problems"]
     trusted = codex.config.read_text()
     for changed in (
         trusted.replace('"sha256:', '"sha256:0'),  # as after Sentinel has moved
