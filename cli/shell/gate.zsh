@@ -63,17 +63,44 @@ _sentinel_hold() {
 	_sentinel_status=$?
 }
 
-_sentinel_line() {
+_sentinel_ask_about_line() {
 	local _sentinel_options=globstar
 	[[ -o globdots ]] && _sentinel_options+=:dotglob
-	_sentinel_status=125
-	_sentinel_send_with_environment line "$3" $_sentinel_options
+	emulate -L zsh
+	_sentinel_send_with_environment line "$1" $_sentinel_options
 	# Telling the likely names unasked saves most lines a round trip.
-	_sentinel_tell ${(s: :)${${3:0:200}//[^[:alnum:]_.:+\$-]/ }}
-	[[ -z $_sentinel_status ]] && return
-	unsetopt localtraps localoptions
-	setopt debugbeforecmd
-	trap '[[ -n $_sentinel_status && $ZSH_EVAL_CONTEXT == toplevel:trap ]] && { setopt errexit; return $_sentinel_status }' DEBUG
+	_sentinel_tell ${(s: :)${${1:0:200}//[^[:alnum:]_.:+\$-]/ }}
+}
+
+_sentinel_line() {
+	_sentinel_status=125
+	{ _sentinel_ask_about_line "$3" } always {
+		if [[ -n $_sentinel_status ]]; then
+			unsetopt localtraps localoptions
+			setopt debugbeforecmd
+			trap '[[ -n $_sentinel_status && $ZSH_EVAL_CONTEXT == toplevel:trap ]] && { setopt errexit; return $_sentinel_status }' DEBUG
+		fi
+	}
+}
+
+# After an error in one preexec hook, zsh skips the others and runs the line. So none may come before ours, not even
+# the function named preexec. The mark goes on last, when the theme has made its prompt.
+_sentinel_order_hooks() {
+	emulate -L zsh
+	local -a _sentinel_first=(_sentinel_line)
+	if (( $+functions[preexec] )); then
+		functions[_sentinel_their_preexec]=$functions[preexec]
+		unfunction preexec
+	fi
+	(( $+functions[_sentinel_their_preexec] )) && _sentinel_first+=(_sentinel_their_preexec)
+	preexec_functions=($_sentinel_first ${preexec_functions:|_sentinel_first})
+	precmd_functions=(${precmd_functions:#_sentinel_prompt} _sentinel_prompt)
+}
+
+_sentinel_save_history() {
+	emulate -L zsh -o histfcntllock -o nohistsavebycopy
+	(( SAVEHIST )) && builtin fc -AI /proc/self/fd/221
+	unset HISTFILE # the rc file may have been read again
 }
 
 _sentinel_prompt() {
@@ -82,12 +109,11 @@ _sentinel_prompt() {
 		_sentinel_last=$_sentinel_status _sentinel_status=
 		trap - DEBUG
 	fi
-	emulate -L zsh -o extendedglob -o histfcntllock -o nohistsavebycopy
-	(( SAVEHIST )) && builtin fc -AI /proc/self/fd/221
-	unset HISTFILE # the rc file may have been read again
+	emulate -L zsh -o extendedglob
+	_sentinel_order_hooks
+	_sentinel_save_history
 	_sentinel_ask prompt $_sentinel_last
 	PS1=$_sentinel_mark${PS1/\[sentinel[a-z -]#\] }
-	preexec_functions=(${preexec_functions:#_sentinel_line} _sentinel_line)
 }
 
 # Called by the .zshrc that lies beside this file.
@@ -97,8 +123,8 @@ _sentinel_install() {
 	_sentinel_await
 	unset HISTFILE
 	() { setopt localoptions histfcntllock; builtin fc -R /proc/self/fd/221; }
-	precmd_functions+=(_sentinel_prompt)
-	preexec_functions+=(_sentinel_line)
+	_sentinel_order_hooks
+	zshexit_functions+=(_sentinel_save_history)
 }
 
 _sentinel_own_folder() {

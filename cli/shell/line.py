@@ -59,6 +59,9 @@ class Line:
         if self._aliases:
             self.text = Scan(self._typed, self._aliases).text
 
+    def defines(self, function: str) -> bool:
+        return any(text.startswith(f"{function} ()") for text in self._definitions)
+
     @property
     def prelude(self) -> list[str]:
         """The commands that bring a new bash to where this shell stands, as far as the line can tell."""

@@ -17,7 +17,7 @@ _PATIENCE = 2
 
 
 class _Connection(socket.socket):
-    """Watches the keyboard while it waits."""
+    """Ctrl-C gives up only on a daemon that is slow, since hanging up ends the shell's run and its jobs' hosts."""
 
     terminal: Terminal
     deadline: float
@@ -25,7 +25,7 @@ class _Connection(socket.socket):
     def recvmsg(self, *arguments: Any) -> Any:
         if not self.terminal.wait(self.fileno(), _PATIENCE):
             self.terminal.say("sentinel: waiting for the daemon. Ctrl-C gives up.")
-            if not self.terminal.wait(self.fileno(), self.deadline - time.monotonic()):
+            if not self.terminal.wait(self.fileno(), self.deadline - time.monotonic(), until_ctrl_c=True):
                 raise wire.Failure("The daemon does not answer.")
         return super().recvmsg(*arguments)
 
@@ -65,9 +65,9 @@ class Link:
         self._connection.deadline = time.monotonic() + seconds
         try:
             return wire.ask(self._connection, [os.fsencode(field) for field in fields], descriptors)
-        except (wire.Failure, KeyboardInterrupt) as error:
+        except wire.Failure as error:
             self.close()
-            raise SentinelError(str(error) or "The daemon had not answered.") from None
+            raise SentinelError(str(error)) from None
 
 
 def packed(env: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ from .. import common
 from ..challenge import ask_at_terminal
 from ..thin import launch
 from ..thin.wrapper import REFUSED
-from . import owner, startup
+from . import bypasses, owner, startup
 from .channel import Channel, Message
 from .history import History
 from .line import Line, read_exports
@@ -32,7 +32,13 @@ _FIRST_DESCRIPTOR = 220  # the snippets know these by number
 _LEAVING = re.compile(r"\s*(exit|logout)( +\d+)?\s*")
 _MOVING = re.compile(r"\s*cd( +[\w./~-]+)?\s*")
 _SHELLS_OWN = re.compile(r"_|SHLVL|LOGNAME|PS[12]|READLINE_\w+|HIST\w+|LS_COLORS|(SENTINEL_)?ZDOTDIR|SENTINEL_CHANNEL")
+_LONGEST_START = 3
 _LONGEST_PROMPT = 10
+_INTERRUPTED = 128 + signal.SIGINT
+_NOT_GATED = (
+    "\nsentinel: your rc file has not ended, and no line is judged until it does."
+    "\nsentinel: if it starts another shell or tmux, have it skip that when $SENTINEL_SHELL is set."
+)
 _ALONE = "  In this shell, write a `sentinel` command alone on its line, in plain words."
 _WAY_OUT = "Each line tries to start it again; `exit` or Ctrl-D leaves."
 
@@ -63,19 +69,25 @@ class Session:
                 if b"connect" in start.numbers:
                     terminal.shut_out_readers()
                 self._start(start, [self._channel.theirs.fileno(), self._history.memory, os.memfd_create("scratch")])
-                while terminal.relay(inner.ended, self._channel.ours.fileno()) != inner.ended:
-                    for message in self._channel.receive():
-                        if code := self._answer(message):
-                            self._channel.reply(message, code)
+                self._serve(inner.ended)
                 inner.show()
             finally:
-                self._history.save()
                 status = inner.close()
+                self._history.save()  # only now has a shell that was hung up on written its last line
             with contextlib.suppress(SentinelError):
                 told = self._link.ask("close", str(status), seconds=0)[0] if self._link.is_up else ""
                 terminal.inners.clear()
                 os.write(1, told.replace("\n", "\r\n").encode())
         return status
+
+    def _serve(self, ended: int) -> None:
+        awaited = ended, self._channel.ours.fileno()
+        if self._terminal.relay(*awaited, seconds=_LONGEST_START) is None:
+            self._terminal.say(_NOT_GATED)
+        while self._terminal.relay(*awaited) != ended:
+            for message in self._channel.receive():
+                if code := self._answer(message):
+                    self._channel.reply(message, code)
 
     def _open(self) -> launch.Launch:
         """Has the daemon take the shell on: at first, and again after it has gone away."""
@@ -95,6 +107,7 @@ class Session:
     def _start(self, start: launch.Launch, shared: list[int]) -> None:
         def work() -> int:
             self._link.close()
+            self._channel.ours.close()
             for number, descriptor in enumerate(shared, _FIRST_DESCRIPTOR):
                 os.dup2(descriptor, number)
             os.chdir(start.cwd)
@@ -152,6 +165,9 @@ class Session:
             return "_sentinel_more"
         if _LEAVING.fullmatch(line.text) and not line.prelude:
             return "_sentinel_run"
+        if objection := bypasses.objection(line, self._argv[1]):
+            self._held = functools.partial(self._settle, line, ["refused", objection, ""], False)
+            return "_sentinel_hold"
         if _MOVING.fullmatch(line.text) and not os.path.isdir(line.cwd):  # or there would be no way out of it
             line.cwd = self._cwd if os.path.isdir(self._cwd) else "/"
         is_their_own = self._terminal.was_just_typed(line.text) and within(line.cwd, self._project)
@@ -163,6 +179,9 @@ class Session:
         except SentinelError as error:
             answer = ["failed", f"sentinel: {error} Nothing was run.\nsentinel: {_WAY_OUT}", ""]
         updates, self._updates = self._updates, ""
+        if self._terminal.take_ctrl_c() and answer[0] in ("run", "apart"):
+            self._held = lambda: _INTERRUPTED
+            return f"{updates}_sentinel_hold"
         if answer[0] == "run":
             self._is_running = True
             return f"{updates}_sentinel_run"
@@ -221,6 +240,9 @@ class Session:
             if not start.filter:  # sudo's password will be typed there
                 self._terminal.shut_out_readers(inner.slave)
             self._is_running = True
+            if self._terminal.take_ctrl_c():
+                _close_descriptors(start)
+                raise KeyboardInterrupt
             self._start(start, [])
             self._terminal.relay(inner.ended)
             inner.show()

@@ -17,7 +17,11 @@ from typing import Self
 
 from cord.display import visible
 
+from ..thin import libc
+
 _CTRL_C = b"\x03"
+_DISABLED = b"\0"
+_PR_SET_PDEATHSIG = 1
 _JUST_NOW = 2
 _PLAIN = b"\x1b[0m\x1b(B\x0f"  # undoes concealed text and other character sets
 
@@ -46,6 +50,7 @@ class Inner:
         try:
             os.close(self.master)
             os.login_tty(self.slave)
+            libc.call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)  # or a kill -9 would strand it
             status = work()
         finally:
             os._exit(status)
@@ -105,11 +110,13 @@ class Terminal:
         with contextlib.suppress(OSError):  # then it is not ours, and cannot be opened anyway
             os.fchmod(descriptor, stat.S_IWUSR)
 
-    def relay(self, *until: int) -> int:
-        """Passes keys in and output out, until one of these descriptors can be read."""
+    def relay(self, *until: int, seconds: float | None = None) -> int | None:
+        """Passes keys in and output out, until one of these descriptors can be read or all is quiet for that long."""
         inner = self.inners[-1]
         while True:
-            ready, room, _ = select.select([*until, 0, inner.master], [inner.master] * bool(inner.unsent), [])
+            ready, room, _ = select.select([*until, 0, inner.master], [inner.master] * bool(inner.unsent), [], seconds)
+            if not ready and not room:
+                return None
             if 0 in ready:
                 inner.unsent += self._keys()
             if room or 0 in ready:
@@ -120,16 +127,21 @@ class Terminal:
             if ready[:1] and ready[0] in until:
                 return ready[0]
 
-    def wait(self, descriptor: int, seconds: float) -> bool:
-        """Whether it can be read in time. Keys are kept for later, but Ctrl-C interrupts."""
+    def wait(self, descriptor: int, seconds: float, until_ctrl_c: bool = False) -> bool:
+        """Whether it can be read in time. Keys are kept for later."""
         deadline = time.monotonic() + seconds
-        while ready := select.select([descriptor, 0], [], [], max(deadline - time.monotonic(), 0))[0]:
-            if descriptor in ready:
-                return True
-            if _CTRL_C in (keys := self._keys()):
-                raise KeyboardInterrupt
-            self.inners[0].unsent += keys
+        while not (until_ctrl_c and self.take_ctrl_c()):
+            ready = select.select([descriptor, 0], [], [], max(deadline - time.monotonic(), 0))[0]
+            if 0 in ready:
+                self.inners[0].unsent += self._keys()
+            if ready != [0]:
+                return bool(ready)
         return False
+
+    def take_ctrl_c(self) -> bool:
+        """Whether it is among the keys that were kept. As on any terminal, it drops those before it."""
+        _, found, self.inners[0].unsent = self.inners[0].unsent.rpartition(_CTRL_C)
+        return bool(found)
 
     def _keys(self) -> bytes:
         if not (keys := os.read(0, 1 << 16)):
@@ -155,12 +167,34 @@ class Terminal:
         """For talking to the person. Keys typed before this are dropped, so that they answer nothing."""
         self.inners[0].show()
         _write(_PLAIN)
-        termios.tcsetattr(0, termios.TCSAFLUSH, self._modes)
+        # Ctrl-Z or Ctrl-\ would stop or kill this process, with the shell still waiting for it.
+        keys = [_DISABLED if n in (termios.VSUSP, termios.VQUIT) else key for n, key in enumerate(self._modes[6])]
+        termios.tcsetattr(0, termios.TCSAFLUSH, [*self._modes[:6], keys])
         try:
-            yield
+            with _one_interrupt():
+                yield
         finally:
             tty.setraw(0, termios.TCSADRAIN)
             self._resize()
+
+
+@contextlib.contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """A second Ctrl-C must not cut short the tidying up after the first."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, _pass_over)
+        raise KeyboardInterrupt
+
+    try:
+        signal.signal(signal.SIGINT, interrupt)
+        yield
+    finally:
+        signal.signal(signal.SIGINT, _pass_over)
+
+
+def _pass_over(*_: object) -> None:
+    """Unlike SIG_IGN, this is not handed down to the programs that we start."""
 
 
 def _write(data: bytes) -> None:

@@ -3,11 +3,13 @@
 import itertools
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
 
 import pexpect
+import psutil
 import pytest
 
 from tests.e2e.sandbox.conftest import PROBLEMS, server  # noqa: F401
@@ -31,8 +33,8 @@ QUESTION = "Passphrase, to run it once"
 
 
 class Person:
-    def __init__(self, world, name, *arguments):
-        world.write({world.home / name: text for name, text in FILES.items()})
+    def __init__(self, world, name, *arguments, rc=""):
+        world.write({world.home / name: text + rc * name.endswith("rc") for name, text in FILES.items()})
         self.world, self.name, self._count = world, name, itertools.count(1)
         self.screen = world.terminal("env", f"SHELL={name}", "sentinel", "shell", *arguments)
         self.screen.delaybeforesend, self.screen.timeout = None, 15
@@ -63,14 +65,14 @@ class Person:
 def sit(worlds):
     made = []
 
-    def sit(name, backend="bubblewrap", intent="fix the cart"):
+    def sit(name, backend="bubblewrap", intent="fix the cart", rc=""):
         if problem := PROBLEMS[backend]():
             pytest.skip(problem)
         made.append(world := World(tempfile.mkdtemp(dir=worlds)))
         if backend != "bubblewrap":
             world.use_sandbox(backend)
         world.lock(intent=intent)
-        person = Person(world, name)
+        person = Person(world, name, rc=rc)
         assert "[sentinel] main" in person.prompt()
         return person, world
 
@@ -257,6 +259,13 @@ def test_completions(world):
     assert "--command sentinel" in world.sentinel("completions", "fish").stdout
 
 
+@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+def test_fish_completions(world):
+    ask = "sentinel completions fish | source; complete -C 'sentinel und'; complete -C 'sentinel undo --ye'"
+    done = world.run("fish", "-c", ask)
+    assert ([line.split("\t")[0] for line in done.stdout.splitlines()], done.stderr) == (["undo", "--yes"], "")
+
+
 def test_what_a_background_job_does_to_git_settings_is_put_back(sit):
     me, world = sit("bash")
     job = "until test -e go; do sleep 0.02; done; git config core.fsmonitor ./mine; touch done"
@@ -267,3 +276,68 @@ def test_what_a_background_job_does_to_git_settings_is_put_back(sit):
     assert "fsmonitor" in (world.project / ".git/config").read_text()
     me.type("touch next")
     assert "fsmonitor" not in (world.project / ".git/config").read_text()
+
+
+def test_a_broken_zsh_hook_lets_no_line_through(sit):
+    broken = "preexec() { echo theirs; : $((1 / 0)) }; other() { : $((1 / 0)) }; preexec_functions=(other)\n"
+    me, world = sit("zsh", rc=broken)
+    for _ in range(2):
+        assert "BLOCK" in me.type("touch part; sentinel unlock")
+        assert "theirs" in me.type("source ~/.zshrc")
+    assert not (world.project / "part").exists()
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh"])
+def test_stray_keys_and_old_habits(sit, name):
+    me, world = sit(name)
+    assert "Cancelled" in me.type("rm -r .git", QUESTION, "\x1a\x1c\x15\r")  # Ctrl-Z, Ctrl-\, Ctrl-U
+    assert "unjudged" in me.type("fc -s rm" if name == "bash" else "r rm")
+    assert "no gate" in me.type("exec $SHELL -l")
+    assert (world.project / ".git/HEAD").exists()
+
+    me.screen.send("sh -c 'echo $((40 + 2)); exec sleep 50'\r")
+    me.screen.expect_exact("42")
+    started = psutil.Process(me.screen.pid).children(recursive=True)
+    me.screen.ptyproc.fileobj.close()  # the window is closed
+    eventually(lambda: not any(map(is_alive, started)))
+    eventually(lambda: "sleep 50" in (world.home / ".my_history").read_text())
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.skipif(not shutil.which("ss"), reason="needs ss, from iproute2")
+def test_ctrl_c_during_a_verdict_cancels_only_the_line(sit):
+    me, world = sit("bash")
+    outer = psutil.Process(me.screen.pid)
+    (daemon := psutil.Process(world.pid)).suspend()
+    try:
+        me.screen.send("touch cancelled\r")
+        eventually(lambda: has_unread_request(outer))
+        read = outer.io_counters().read_chars
+        me.screen.send("\x03")
+        eventually(lambda: outer.io_counters().read_chars > read)
+    finally:
+        daemon.resume()
+    said = me.prompt()
+    assert "[sentinel down]" not in said or "waiting for the daemon" in said  # on a very slow machine
+    assert not (world.project / "cancelled").exists()
+
+    me.screen.send("sh -c 'echo $((40 + 2)); exec sleep 50'\r")
+    me.screen.expect_exact("42")
+    started = outer.children(recursive=True)
+    outer.kill()
+    eventually(lambda: not any(map(is_alive, started)))
+
+
+def has_unread_request(process):
+    sockets = subprocess.check_output(["ss", "-xpH"], text=True).splitlines()
+    return any(f"pid={process.pid}," in line and int(line.split()[3]) for line in sockets)
+
+
+def test_an_rc_file_that_starts_another_shell_is_pointed_out(world):
+    Person(world, "bash", rc="exec sh\n").screen.expect_exact("no line is judged")
