@@ -99,7 +99,7 @@ def diff(command_id: str | None, summary: bool, everything: bool, as_json: bool)
 
 
 def _point(text: str | None) -> str | float | None:
-    if text is None or re.fullmatch(r"\s*[\da-fA-F]{10}\s*", text):
+    if text is None or re.fullmatch(r"\s*[\da-fA-F]{10}(\+\d+)?\s*", text):
         return text
     from sentineld.audit.times import parse_time
 

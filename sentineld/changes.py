@@ -1,5 +1,6 @@
 """The owner's operations on what commands change: preview, diff and undo."""
 
+import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from cord.constitution import Decision
 from cord.verdict import Verdict
 from sentineld.callers import Peer
 from sentineld.checkpoints import diff
-from sentineld.checkpoints.history import Command
+from sentineld.checkpoints.history import GAP, Command
 from sentineld.checkpoints.project import Project
 from sentineld.checkpoints.restore import Restorer
 from sentineld.checkpoints.undo import Plan, plan_undo
@@ -70,7 +71,7 @@ class Changes:
                 raise SentinelError("The project changed while you were deciding. Nothing was undone; run it again.")
             if apply and plan.steps:
                 result["id"] = self._carry_out(project, plan, cwd, " ".join(command.id for command in commands[:20]))
-        result["files"] = [diff.summary(step) for step in plan.steps if step.path not in plan.left_alone]
+        result["files"] = [diff.summary(step) for step in plan.steps]
         return result | {
             "left_alone": [{"path": path[1:], "why": why} for path, why in sorted(plan.left_alone.items())]
         }
@@ -84,10 +85,11 @@ class Changes:
             )
         number = project.history.begin_undo(verdict.id, str(action.request), plan.steps)
         with project.unattributed():
-            failed = Restorer(project.history, plan.stamps, project.policy.caches.__contains__).apply(plan.steps)
+            failed = Restorer(project.history, plan.stamps, project.is_cache).apply(plan.steps)
         project.history.end_undo(number, failed)
         plan.left_alone |= failed
-        counts = {"files_changed_count": len(plan.steps) - len(failed), "left_alone": list(plan.left_alone)[:100]}
+        plan.steps = [step for step in plan.steps if step.path not in failed]
+        counts = {"files_changed_count": len(plan.steps), "left_alone": list(plan.left_alone)[:100]}
         guard.record("undo", self._peer.caller, id=verdict.id, project=project.root, undoes=what.split(), **counts)
         return verdict.id
 
@@ -133,7 +135,7 @@ def _not_run(verdict: Verdict) -> str:
 
 def _incomplete(seen: dict[str, Any]) -> str:
     if seen["status"] is None:
-        return "it ran out of time"
+        return "it wrote more than there is room for" if seen["is_full"] else "it ran out of time"
     if "cross-device" in seen["output"].lower() or "EXDEV" in seen["output"]:
         return "it renames a folder, which an overlay cannot do"
     return f"it exited with {seen['status']}; there is no network, and only the scope is writable" * bool(
@@ -150,6 +152,11 @@ def _notable(project: Project) -> Iterator[Command]:
     return (command for command in history.commands() if history.changed_files(command))
 
 
+def _is_gated(command: Command) -> bool:
+    """A gap may hold a person's edits, so it is taken back only by name."""
+    return not command.id.startswith(GAP)
+
+
 def _chosen(project: Project, command_id: str | None, since: str | float | None) -> list[Command]:
     """The latest first."""
     commands = project.history.commands()
@@ -160,11 +167,13 @@ def _chosen(project: Project, command_id: str | None, since: str | float | None)
                 f"No changes are kept for {wanted!r} in {os.path.basename(project.root)}: it changed no files here, "
                 "or was pruned to make room. `sentinel undo --list` shows what is kept."
             )
-        return commands[ids.index(wanted) * bool(command_id) : ids.index(wanted) + 1]
-    if isinstance(since, int | float):
-        chosen = [command for command in commands if command.time >= since]
+        if command_id:
+            return [commands[ids.index(wanted)]]
+        chosen = list(filter(_is_gated, commands[: ids.index(wanted) + 1]))
+    elif isinstance(since, int | float):
+        chosen = [command for command in filter(_is_gated, commands) if command.time >= since]
     else:
-        chosen = [command for command, _ in zip(_notable(project), [0], strict=False)]
+        chosen = list(itertools.islice(filter(_is_gated, _notable(project)), 1))
     if not chosen:
         raise SentinelError(f"No gated command has changed files here{' since then' if since else ''}.")
     return chosen

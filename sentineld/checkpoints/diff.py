@@ -8,9 +8,11 @@ from typing import Any
 
 from sentineld.checkpoints.history import Change, Version
 from sentineld.checkpoints.project import Project
+from sentineld.checkpoints.store import Damaged
 
 _MOST_PATCHES = 500
 _MOST_LINES = 20_000
+_SHORTEST_SECRET_LINE = 8
 
 
 def summary(change: Change) -> dict[str, Any]:
@@ -38,13 +40,27 @@ def describe(
     secrets = {seen.content for seen in present if seen}
     secrets |= {version.content for change in changes if is_secret(change.path) for version in (change.old, change.new)}
     secrets -= {b"", None}
+    # So does a line of it that is pasted into another file.
+    lines = (line.strip() for content in secrets for line in _text(project, content or b"").splitlines())
+    secret_lines = {line for line in lines if len(line) >= _SHORTEST_SECRET_LINE}
+
+    def hide(text: str) -> str:
+        return redact("\n".join("(a secret)" if line.strip() in secret_lines else line for line in text.split("\n")))
+
     shown = ((entry, change) for entry, change in zip(described, changes, strict=True) if "/.git/" not in change.path)
     for entry, change in itertools.islice(shown, _MOST_PATCHES):
         if is_secret(change.path) or secrets & {change.old.content, change.new.content}:
             entry["patch"] = ["(a secret: its content is not shown)"]
         else:
-            entry["patch"] = _patch(project, change, redact)
+            entry["patch"] = _patch(project, change, hide)
     return described
+
+
+def _text(project: Project, content: bytes) -> str:
+    try:
+        return next(project.history.store.read(content), b"").decode(errors="replace")
+    except Damaged:
+        return ""
 
 
 def _patch(project: Project, change: Change, redact: Callable[[str], str]) -> list[str]:
@@ -54,7 +70,10 @@ def _patch(project: Project, change: Change, redact: Callable[[str], str]) -> li
     )
     if old.content is None or new.content is None:
         return [*lines, "(the store does not hold its content)"]
-    texts = [_lines(project, version, redact) for version in (old, new)]
+    try:
+        texts = [_lines(project, version, redact) for version in (old, new)]
+    except Damaged:
+        return [*lines, "(its content is damaged in the store)"]
     if texts[0] is None or texts[1] is None:
         return lines + ["(binary or very large)"] * (old.content != new.content)
     names = [f"{side}{change.path}" if version.mode else "/dev/null" for side, version in (("a", old), ("b", new))]

@@ -1,5 +1,6 @@
 """One project's rows in the store: its files as last seen, and what each command changed."""
 
+import itertools
 import json
 import os
 import sqlite3
@@ -16,11 +17,11 @@ from sentineld.checkpoints.store import CHUNK, Store
 _BATCH_FILES, _BATCH_BYTES = 4000, 32 << 20
 _DIFFERS = "(old_mode != new_mode OR old IS NOT new OR new ISNULL)"
 _RECORD = """
-INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-    old_mode = iif(new_mode = excluded.old_mode AND new IS excluded.old, old_mode, excluded.old_mode),
-    old = iif(new_mode = excluded.old_mode AND new IS excluded.old, old, excluded.old),
-    new_mode = excluded.new_mode, new = excluded.new
+INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET new_mode = excluded.new_mode, new = excluded.new
+WHERE new ISNULL OR (new_mode = excluded.old_mode AND new IS excluded.old)
 """
+GAP = "gap-"
+"""Starts the id of what was lost while no daemon was watching. It may be a command's doing, or a person's."""
 
 
 class Version(NamedTuple):
@@ -83,9 +84,8 @@ class History:
         self.saved = 0
         with store.transaction() as db:
             upsert = "INSERT INTO projects (root, used) VALUES (?, ?) ON CONFLICT DO UPDATE SET used = excluded.used"
-            self.project: int = db.execute(f"{upsert} RETURNING project", (os.fsencode(root), time.time())).fetchone()[
-                0
-            ]
+            row = db.execute(f"{upsert} RETURNING project", (os.fsencode(root), time.time())).fetchone()
+            self.project: int = row[0]
             store.in_use.add(self.project)
 
     def seen(self, path: str) -> Seen | None:
@@ -97,14 +97,18 @@ class History:
         row = db.execute(query, (self.project, path)).fetchone()
         return row and Seen(*row)
 
-    def differences(self, present: tree.Changes) -> None:
-        """Narrow a full listing to what changed while no daemon was watching."""
+    def differences(self, present: tree.Changes) -> set[str]:
+        """Narrow a full listing to what changed while no daemon was watching. Returns the part that was held."""
+        replaced = set()
         with self.store.transaction() as db:
             for raw, stamp, held in db.execute(
                 "SELECT path, stamp, content NOTNULL FROM files WHERE project = ?", (self.project,)
             ):
                 if present.setdefault(path := os.fsdecode(raw), None) == stamp and held:
                     del present[path]
+                elif held:
+                    replaced.add(path)
+        return replaced
 
     def save(self, sightings: dict[str, Sighting]) -> None:
         """Store what is at these paths now, and credit each change to its author."""
@@ -113,21 +117,33 @@ class History:
         with self.store.transaction() as db:
             is_first = not db.execute("SELECT 1 FROM files WHERE project = ?", (self.project,)).fetchone()
         moved: set[bytes | None] = set()
+        opened: tuple[str, ...] = ()
         while waiting:
             with self.store.transaction() as db:
                 self.store.measure_room()
-                numbers: dict[Author, int] = {}
+                numbers: dict[str, int] = {}
                 files = size = 0
                 while waiting and files < _BATCH_FILES and size < _BATCH_BYTES:
                     _, is_output, path = waiting.pop()
                     sighting, before = sightings[path], None if is_first else self._seen(db, os.fsencode(path))
+                    if not before and path.startswith(opened):  # it was there all along, out of sight
+                        sighting = Sighting(sighting.stamp, None, False)
                     change = self._save_one(db, path, sighting, before, is_output, moved)
                     files, size = files + 1, size + tree.size_of(sighting.stamp or b"")
-                    if change and (author := sighting.author):
-                        if author not in numbers:
-                            numbers[author] = self._add(db, author.id, author.text, author.started)
-                        db.execute(_RECORD, (numbers[author], os.fsencode(path), *change.old, *change.new))
+                    if change and before and tree.is_shut(change.old.mode):
+                        opened += (f"{path}/",)
+                    if change and sighting.author:
+                        self._record(db, sighting.author, change, numbers)
             self.saved += files
+
+    def _record(self, db: sqlite3.Connection, author: Author, change: Change, numbers: dict[str, int]) -> None:
+        """When another's edit came between two of this author's, the second goes to a further part, as in ID+1."""
+        for part in itertools.count():
+            name = f"{author.id}+{part}" if part else author.id
+            if name not in numbers:
+                numbers[name] = self._add(db, name, author.text, author.started)
+            if db.execute(_RECORD, (numbers[name], os.fsencode(change.path), *change.old, *change.new)).rowcount:
+                return
 
     def _save_one(
         self,
@@ -152,7 +168,8 @@ class History:
             return Change(path, old, Version(mode, None))
         same = new == old and (new.content is not None or (before and before.stamp == sighting.stamp))
         if before:
-            made = before.made and (same or sighting.author is not None)
+            is_gated = sighting.author is not None and not sighting.author.id.startswith(GAP)
+            made = before.made and (same or is_gated)
         else:
             made = sighting.makes and (new.content or tree.inode_of(sighting.stamp)) not in moved
         db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (*key, sighting.stamp, new.content, made))
@@ -190,6 +207,7 @@ class History:
 
     def _add(self, db: sqlite3.Connection, command_id: str, text: str, when: float) -> int:
         insert = "INSERT INTO commands (id, project, time, text) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET id = id"
+        text = text.encode(errors="backslashreplace").decode()  # a command may name a file that is not UTF-8
         row = db.execute(f"{insert} RETURNING command", (command_id, self.project, when, text)).fetchone()
         db.execute("UPDATE projects SET used = ? WHERE project = ?", (time.time(), self.project))
         return int(row[0])

@@ -6,6 +6,7 @@ before a command only the last moment's changes are left to save.
 
 import contextlib
 import os
+import secrets
 import select
 import stat
 import threading
@@ -18,7 +19,7 @@ from cord.loss import is_destructive
 from cord.paths import within
 from cord.policy import Policy
 from sentineld.checkpoints import tree
-from sentineld.checkpoints.history import Author, History, Sighting
+from sentineld.checkpoints.history import GAP, Author, History, Sighting
 from sentineld.checkpoints.restore import finish_undos
 from sentineld.checkpoints.store import Store
 from sentineld.errors import SentinelError
@@ -34,14 +35,16 @@ class Project:
     def __init__(self, root: str, policy: Policy, store: Store) -> None:
         self.root = root
         self.policy = policy
-        self.tree = tree.Tree(root, lambda path: path in self.policy.caches)
+        self.tree = tree.Tree(root, self.is_cache)
         self.history = History(store, root, lambda path: path in self.policy.outputs and "/.git/" not in path)
         self.saving = threading.RLock()
         """Held while the store catches up, and during an undo. Taken before `_looking`."""
         self._standings = Standings(root)
         self._looking = threading.RLock()
         self._sensitive: set[str] = set()
+        self._aliases: dict[str, str] = {}
         self._running: list[Author] = []
+        self._ended: set[str] = set()
         self._unsaved: list[dict[str, Sighting]] = []
         self._is_listed = self._is_closed = False
         self.first_total: int | None = None
@@ -65,10 +68,14 @@ class Project:
                 os.eventfd_read(self._wake)
             else:
                 time.sleep(_SETTLE_SECONDS)
-                self._look()
+                with contextlib.suppress(SentinelError):
+                    self._look()
         with self._looking:
             self.tree.close()
         os.close(self._wake)
+
+    def is_cache(self, path: str) -> bool:
+        return path in self.policy.caches and "/.git/" not in path  # a branch may be called venv/fix
 
     @property
     def is_idle(self) -> bool:
@@ -81,27 +88,51 @@ class Project:
 
     def use(self, policy: Policy) -> None:
         with self._looking:
-            self.policy, self._sensitive = policy, set()
-            self._sort({path: self.tree.get(path) for path in self.tree.beneath("")})
+            earlier, self.policy = self.policy, policy
+            if earlier.tables["paths"]["caches"] != policy.tables["paths"]["caches"]:
+                with self.unattributed():
+                    self._look(rescan=[""])
+            self._sort_again()
+
+    def _aliases_here(self) -> dict[str, str]:
+        return {at: name for at, name in self.policy.aliases.items() if within(at, self.root) or within(self.root, at)}
+
+    def _sort_again(self) -> None:
+        self._aliases, self._sensitive = self._aliases_here(), set()
+        self._sort(self._listing())
+
+    def _listing(self) -> tree.Changes:
+        return {path: self.tree.get(path) for path in self.tree.beneath("")}
 
     def sensitive(self) -> list[str]:
         """The protected files, and the secrets other than those that a gated command made."""
         self._look()
         with self._looking:
+            if self._aliases != self._aliases_here():  # a link from elsewhere can make a plain file a secret
+                self._sort_again()
             found = [self.root + path for path in self._sensitive]
         return [path for path in found if self.policy.is_protected(path) or not self._was_made(path)]
 
     def begin(self, author: Author) -> None:
         """Returns once the project, as it is now, can be brought back."""
         self._look(rescan=[self._inside(e.target) for e in author.effects if _destroys_within(e, self.root)])
-        self.save()
-        with self._looking:
-            self._running.append(author)
+        with self.saving:
+            self.save()
+            if self._unsaved_now():  # what was edited during a long save is not this command's doing
+                self.save()
+            with self._looking:
+                self._running.append(author)
+                self.history.store.under_way.add(author.id)
+
+    def _unsaved_now(self) -> bool:
+        self._look()
+        return bool(self._unsaved)
 
     def end(self, author: Author, beyond: list[str]) -> list[str]:
         with self._looking:
             self._look(ending=author)
             self._running.remove(author)
+            self._ended.add(author.id)
             stamps = [sighting.stamp for batch in self._unsaved for sighting in batch.values()]
         if beyond:
             self.history.note_beyond(author, beyond)
@@ -118,7 +149,12 @@ class Project:
             self._look()
             while self._unsaved:
                 self.history.save(self._unsaved[0])
-                del self._unsaved[0]
+                with self._looking:  # or a look could add to the next batch after its save has begun
+                    del self._unsaved[0]
+            with self._looking:
+                if not self._unsaved:
+                    self.history.store.under_way -= self._ended
+                    self._ended.clear()
             self.is_ready = True
 
     @contextlib.contextmanager
@@ -144,11 +180,18 @@ class Project:
         with self.saving:
             self._look(rescan=[inside])
             self.save()
-            seen = self.history.seen(inside)
-            if seen and seen.content is None:  # there may be room by now
-                self.history.save({inside: Sighting(seen.stamp, None, False)})
-                seen = self.history.seen(inside)
-        return seen is not None and seen.content is not None and seen.stamp == self.tree.get(inside)
+            with self._looking:
+                paths = [inside, *self.tree.beneath(inside)]
+            return all(map(self._holds_one, paths))
+
+    def _holds_one(self, inside: str) -> bool:
+        seen, store = self.history.seen(inside), self.history.store
+        if not seen or seen.stamp != self.tree.get(inside) or tree.is_shut(seen.version.mode):
+            return False
+        if store.is_sound(seen.content):
+            return True
+        self.history.save({inside: Sighting(seen.stamp, None, False)})  # there may be room by now
+        return (seen := self.history.seen(inside)) is not None and store.is_sound(seen.content)
 
     def made(self, path: str) -> bool:
         self.save()
@@ -167,8 +210,8 @@ class Project:
             self._sort(changes)
             self._standings.touch(changes)
             if not self._is_listed:
-                self.history.differences(changes)
-                self._is_listed, self.first_total = True, len(changes)
+                self._catch_up(changes)
+                return
             if not changes:
                 return
             batch = {path: self._sighting(path, stamp, ending) for path, stamp in changes.items()}
@@ -177,6 +220,18 @@ class Project:
                 last |= batch
             else:
                 self._unsaved.append(batch)
+
+    def _catch_up(self, changes: tree.Changes) -> None:
+        """The last daemon may have died before it saved a command's changes, so what was replaced is kept."""
+        if self.first_total is not None:  # the store failed at the first try
+            changes = self._listing()
+        self.first_total = len(changes)
+        replaced = self.history.differences(changes)
+        gap = Author(GAP + secrets.token_hex(3), "(changed or deleted while no daemon was watching)", [], False)
+        self._unsaved.append({at: Sighting(now, gap if at in replaced else None, False) for at, now in changes.items()})
+        self.history.store.under_way.add(gap.id)
+        self._ended.add(gap.id)
+        self._is_listed, self.first_total = True, len(changes)
 
     def _sort(self, changes: tree.Changes) -> None:
         policy = self.policy

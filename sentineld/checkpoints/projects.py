@@ -1,5 +1,6 @@
 """The projects whose checkpoints are being kept."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from cord.policy import Policy
 from sentineld.checkpoints.project import Project
 from sentineld.checkpoints.store import Store, database_file
+from sentineld.errors import SentinelError
 
 _MOST_OPEN = 12
 
@@ -42,4 +44,5 @@ class Projects:
                     "SELECT root FROM commands JOIN projects USING (project) WHERE unfinished"
                 ).fetchall()
             for (root,) in roots:
-                self.get(os.fsdecode(root)).save()
+                with contextlib.suppress(SentinelError, OSError):  # its next command will report it
+                    self.get(os.fsdecode(root)).save()

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sentineld.checkpoints import store, tree
 from sentineld.checkpoints.history import Change, History, Version
 
+DAMAGED = "is damaged in the store"
 _DRAFT = ".sentinel-undo"
 _SHARE, _WORKERS = 100, 2
 _FOLDER = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -27,7 +28,10 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 def finish_undos(history: History) -> None:
     for command in history.commands(unfinished_only=True):
         steps = sorted(change for change, _ in history.changes(command))
-        history.end_undo(command.number, Restorer(history, {}).apply(steps))
+        # An undo makes the root first. If that has gone since, someone removed or moved the project.
+        is_there = os.path.isdir(history.root)
+        left_alone = Restorer(history, {}).apply(steps) if is_there else [step.path for step in steps]
+        history.end_undo(command.number, left_alone)
 
 
 class Restorer:
@@ -75,6 +79,8 @@ class Restorer:
                             act(folder, step.path[len(parent) + 1 :], step)
                         except OSError as error:
                             self._failed[step.path] = _why(error)
+                        except store.Damaged:
+                            self._failed[step.path] = DAMAGED
             except OSError:
                 self._failed |= {step.path: "has lost its folder" for step in waiting if step.new.mode}
 
@@ -82,16 +88,20 @@ class Restorer:
     def _opened(self, path: str) -> Iterator[int]:
         folder, walked = os.open(self._root, _FOLDER), ""
         try:
+            self._make_writable(folder, walked)
             for name in path.split("/")[1:]:
                 inner = os.open(name, _FOLDER, dir_fd=folder)
                 os.close(folder)
                 folder, walked = inner, f"{walked}/{name}"
-                if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
-                    self._modes.setdefault(walked, mode)
-                    os.chmod(f"/proc/self/fd/{folder}", stat.S_IMODE(mode) | 0o700)
+                self._make_writable(folder, walked)
             yield folder
         finally:
             os.close(folder)
+
+    def _make_writable(self, folder: int, path: str) -> None:
+        if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
+            self._modes.setdefault(path, mode)
+            os.chmod(f"/proc/self/fd/{folder}", stat.S_IMODE(mode) | 0o700)
 
     def _present(self, folder: int, name: str, step: Change) -> Version | None:
         try:
@@ -104,6 +114,8 @@ class Restorer:
             return Version(status.st_mode, store.digest(os.readlink(os.fsencode(name), dir_fd=folder)))
         if not stat.S_ISREG(status.st_mode):
             return Version(status.st_mode, b"")
+        if status.st_mode == stat.S_IFREG and not os.access(name, os.R_OK, dir_fd=folder):
+            return Version(status.st_mode, None)
         with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
             return Version(status.st_mode, b"".join(map(store.digest, iter(lambda: file.read(store.CHUNK), b""))))
 
@@ -114,7 +126,8 @@ class Restorer:
         if stat.S_ISDIR(step.old.mode):
             with self._opened(step.path) as inner:
                 left = os.listdir(f"/proc/self/fd/{inner}")
-                if all(self._is_cache(f"{step.path}/{entry}") for entry in left):
+                folders = (entry for entry in left if stat.S_ISDIR(os.lstat(entry, dir_fd=inner).st_mode))
+                if [entry for entry in folders if self._is_cache(f"{step.path}/{entry}")] == left:
                     for entry in left:
                         shutil.rmtree(entry, dir_fd=inner)
             os.rmdir(name, dir_fd=folder)

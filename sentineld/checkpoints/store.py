@@ -58,6 +58,10 @@ def digests(content: bytes) -> list[bytes]:
     return [content[at : at + _DIGEST] for at in range(0, len(content), _DIGEST)]
 
 
+class Damaged(SentinelError):
+    pass
+
+
 class Store:
     def __init__(self, limits: Callable[[], Table]) -> None:
         self._limits = limits
@@ -72,6 +76,8 @@ class Store:
         self._hopeless_until = 0.0
         self.in_use: set[int] = set()
         """The projects that are open, whose present files must stay."""
+        self.under_way: set[str] = set()
+        """The commands whose changes are not all saved yet. Pruning one would leave half of it."""
         with self._explained():
             self._db = sqlite3.connect(database_file(), check_same_thread=False)
             version = self._number("PRAGMA user_version")
@@ -112,6 +118,10 @@ class Store:
     def cap(self) -> int:
         return int(self._limits()["most_megabytes"] * _MEGABYTE)
 
+    @property
+    def _largest(self) -> float:
+        return float(min(self._limits()["largest_file_megabytes"] * _MEGABYTE, self.cap))
+
     def put(self, chunk: bytes) -> bytes:
         """Within a transaction. `chunk` is not empty."""
         name = digest(chunk)
@@ -148,10 +158,20 @@ class Store:
         for name in digests(content):
             with self._turn, self._explained():
                 row = self._db.execute("SELECT data FROM chunks WHERE digest = ?", (name,)).fetchone()
-                chunk = self._decompressor.decompress(row[0]) if row else b""
+                chunk = b""
+                with contextlib.suppress(zstandard.ZstdError):
+                    chunk = self._decompressor.decompress(row[0]) if row else b""
             if digest(chunk) != name:
-                raise SentinelError(f"Part of a file is missing from {database_file()}, or damaged there.")
+                with self.transaction() as db:  # so that a sound copy can take its place
+                    db.execute("DELETE FROM chunks WHERE digest = ?", (name,))
+                raise Damaged(f"Part of a file is missing from {database_file()}, or damaged there.")
             yield chunk
+
+    def is_sound(self, content: bytes | None) -> bool:
+        try:
+            return content is not None and all(self.read(content))
+        except Damaged:
+            return False
 
     def read_small(self, contents: Iterable[bytes]) -> dict[bytes, bytes]:
         """Those of `contents` that are one small chunk, fetched together. Call it with at most a few hundred."""
@@ -163,7 +183,10 @@ class Store:
             rows = self._db.execute(query, names).fetchall()
             if not rows:
                 return {}
-            chunks = self._decompressor.multi_decompress_to_buffer([data for _, data in rows])
+            try:
+                chunks = self._decompressor.multi_decompress_to_buffer([data for _, data in rows])
+            except (zstandard.ZstdError, ValueError):  # `read` will find which one is damaged
+                return {}
         found = {name: chunks[index].tobytes() for index, (name, _) in enumerate(rows)}
         return {name: chunk for name, chunk in found.items() if digest(chunk) == name}
 
@@ -177,7 +200,7 @@ class Store:
         """Reserves the room. Build output is taken only while the store is under half full."""
         size += 256
         wanted = size + self.cap // 2 * is_output
-        if size > min(self._limits()["largest_file_megabytes"] * _MEGABYTE, self.cap):
+        if size > self._largest:
             return False
         if self._room < wanted:
             self.measure_room()  # compression and duplicates left more than was reserved
@@ -187,7 +210,8 @@ class Store:
 
     def prune(self, size: int = 0) -> None:
         """Drop what nothing refers to, and then the oldest history until `size` fits. The latest command stays."""
-        if size > self._limits()["largest_file_megabytes"] * _MEGABYTE or time.monotonic() < self._hopeless_until:
+        # History is not given up for what would not fit even in an empty store.
+        if size > min(self._largest, self._room + self.used) or time.monotonic() < self._hopeless_until:
             return
         self._sweep()
         while self._room < size + self.cap // 20 and self._drop_oldest():
@@ -203,9 +227,8 @@ class Store:
 
     def _drop_oldest(self) -> bool:
         db = self._db
-        commands = db.execute("SELECT command, time FROM commands WHERE NOT unfinished ORDER BY command").fetchall()[
-            :-1
-        ]
+        rows = db.execute("SELECT command, time, id FROM commands WHERE NOT unfinished ORDER BY command").fetchall()
+        commands = [row for row in rows[:-1] if row[2].partition("+")[0] not in self.under_way]
         oldest = commands[: len(commands) // 8 + 1]
         for project, used in db.execute("SELECT project, used FROM projects ORDER BY used").fetchall():
             is_older = project not in self.in_use and (not oldest or used < oldest[-1][1])

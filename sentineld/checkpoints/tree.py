@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sentineld import inotify
 
 _STAMP = struct.Struct("<IQqqQ")
+_LATEST = (1 << 63) - 1  # a file can be dated beyond what 64 bits of nanoseconds hold
 _EVENTS = (
     inotify.MODIFY
     | inotify.ATTRIB
@@ -33,7 +34,7 @@ Changes = dict[str, Stamp | None]
 def stamp(status: os.stat_result) -> Stamp:
     if stat.S_ISDIR(status.st_mode):
         return _STAMP.pack(status.st_mode, 0, 0, 0, status.st_ino)
-    return _STAMP.pack(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return _STAMP.pack(status.st_mode, status.st_size, status.st_mtime_ns & _LATEST, status.st_ctime_ns, status.st_ino)
 
 
 def mode_of(stamp: Stamp) -> int:
@@ -50,6 +51,11 @@ def changed_at(stamp: Stamp) -> float:
 
 def inode_of(stamp: Stamp) -> bytes:
     return stamp[28:]
+
+
+def is_shut(mode: int) -> bool:
+    """Whether this is a folder that we cannot look into, and so seems empty."""
+    return stat.S_ISDIR(mode) and mode & 0o500 != 0o500 and os.geteuid() != 0
 
 
 class Tree:
@@ -112,13 +118,22 @@ class Tree:
         # Two writes within one tick of the clock leave the same stamp.
         changes: Changes = {path: self.get(path) for path in written}
         waiting: list[str] = []
+        linked: set[bytes] = set()
         for path in sorted(paths):
             if path.rpartition("/")[0] in self._folders:
-                self._update(path, self._lstat(path), changes, waiting)
+                self._update(path, status := self._lstat(path), changes, waiting)
+                if status and status.st_nlink > 1 and stat.S_ISREG(status.st_mode) and path in changes:
+                    linked.add(inode_of(stamp(status)))
+        for path in self._names_of(linked):  # inotify tells only of the name that was used
+            self._update(path, self._lstat(path), changes, waiting)
         waiting += sorted(folders, reverse=True)
         while waiting:
             self._list(waiting.pop(), changes, waiting)
         return changes
+
+    def _names_of(self, inodes: set[bytes]) -> list[str]:
+        folders = self._folders.items() if inodes else ()
+        return [f"{at}/{name}" for at, names in folders for name, seen in names.items() if inode_of(seen) in inodes]
 
     def _lstat(self, path: str) -> os.stat_result | None:
         try:
@@ -132,7 +147,7 @@ class Tree:
         self._watch(folder)  # before listing, so that nothing falls between the two
         gone = set(self._folders.setdefault(folder, {}))
         with contextlib.suppress(OSError), os.scandir(self.root + folder) as entries:
-            for entry in entries:
+            for entry in entries if folder or not os.path.islink(self.root) else ():
                 with contextlib.suppress(OSError):
                     self._update(f"{folder}/{entry.name}", entry.stat(follow_symlinks=False), changes, waiting)
                     gone.discard(entry.name)
