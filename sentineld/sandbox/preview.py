@@ -11,7 +11,8 @@ import stat
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,12 @@ def preview(
     run: Run, plan: Plan, policy: Policy, backend: Bubblewrap, env: dict[str, str], parent: Path, seconds: float
 ) -> dict[str, Any]:
     scratch = Path(tempfile.mkdtemp(dir=parent, prefix="preview-"))
+    deadline, free = time.monotonic() + seconds, shutil.disk_usage(scratch).free
+    floor = max(free / 2, free - policy.checkpoints["most_megabytes"] * (1 << 20))
+
+    def is_full() -> bool:
+        return bool(shutil.disk_usage(scratch).free < floor)
+
     try:
         lock = run.lock()
         folders = sorted(path for path in (lock.scope.paths if lock else ()) if os.path.isdir(path))
@@ -52,10 +59,10 @@ def preview(
             [("--tmpfs", path) for path in throwaway],
         ):
             command = backend.apart(plan, policy, scratch / "masks", [*overlays, *others])
-            status, output = _run(run, command, env, seconds)
+            status, output = _run(run, command, env, lambda: time.monotonic() > deadline or is_full())
             if status != _NOT_STARTED:
                 changes = [change for root, upper in uppers.items() for change in _compare(str(upper), root)]
-                return {"status": status, "output": output, "changes": sorted(changes)}
+                return {"status": status, "output": output, "changes": sorted(changes), "is_full": is_full()}
         raise NoOverlays(output.strip())
     finally:
         placeholders.remove_unused(plan.placeholders)
@@ -72,17 +79,18 @@ def _overlay(root: str, upper: Path, hidden: set[str]) -> Mount:
     for folder in (upper, middle, work):
         folder.mkdir()
     shutil.copymode(root, upper)
-    for secret in (Path(path) for path in hidden if within(path, root) and os.path.isfile(path)):
-        inside = secret.relative_to(root)
+    secrets = [Path(path).relative_to(root) for path in hidden if within(path, root) and os.path.isfile(path)]
+    for inside in secrets:
         (middle / inside).parent.mkdir(parents=True, exist_ok=True)
         (middle / inside).touch()
-        for path in (inside, *inside.parents[:-1]):
-            shutil.copymode(root / path, middle / path)
+    # Last, since a read-only folder takes no more files.
+    for path in {path for inside in secrets for path in (inside, *inside.parents[:-1])}:
+        shutil.copymode(root / path, middle / path)
     return "--overlay-src", root, "--overlay-src", str(middle), "--overlay", str(upper), str(work), root
 
 
-def _run(run: Run, sandbox: list[str], env: dict[str, str], seconds: float) -> tuple[int | None, str]:
-    """No status means that time ran out."""
+def _run(run: Run, sandbox: list[str], env: dict[str, str], must_stop: Callable[[], bool]) -> tuple[int | None, str]:
+    """No status means that it was stopped."""
     with open(os.memfd_create("filter"), "w+b") as rules, open(os.memfd_create("options"), "w+b") as options:
         words = [*sandbox[1:], "--seccomp", str(rules.fileno()), "--chdir", run.action.cwd]
         words += [word for name, value in env.items() if name for word in ("--setenv", name, value)]
@@ -104,15 +112,23 @@ def _run(run: Run, sandbox: list[str], env: dict[str, str], seconds: float) -> t
             env={},
             umask=0o022,
         )
-    timer = threading.Timer(seconds, process.kill)
-    timer.start()
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(0.05):
+            if must_stop():
+                process.kill()
+
+    watcher = threading.Thread(target=watch, name="preview", daemon=True)
+    watcher.start()
     with process:
         assert process.stdout
         first = tail = process.stdout.readline(_TAIL)
         while more := process.stdout.read(1 << 16):
             tail = (tail + more)[-_TAIL:]
-    timer.cancel()
-    status = _NOT_STARTED if first != _STARTED else None if process.returncode < 0 else process.returncode
+    ended.set()
+    watcher.join()
+    status = None if process.returncode < 0 else _NOT_STARTED if first != _STARTED else process.returncode
     return status, tail.removeprefix(_STARTED).decode(errors="replace")
 
 
@@ -123,7 +139,7 @@ def _compare(upper: str, real: str, hides_the_rest: bool = False) -> Iterator[tu
     is_folder = os.path.isdir(real) and not os.path.islink(real)
     with contextlib.suppress(OSError):
         hides_the_rest = hides_the_rest or os.getxattr(upper, "user.overlay.opaque") == b"y"
-    for name in set(os.listdir(real)) - set(names) if is_folder and hides_the_rest else ():
+    for name in set(_names(real)) - set(names) if is_folder and hides_the_rest else ():
         yield from _deleted(f"{real}/{name}")
     for name in names:
         new, path = os.lstat(f"{upper}/{name}"), f"{real}/{name}"
@@ -142,7 +158,9 @@ def _compare(upper: str, real: str, hides_the_rest: bool = False) -> Iterator[tu
 
 
 def _same(one: str, other: str) -> bool:
-    return os.readlink(one) == os.readlink(other) if os.path.islink(one) else filecmp.cmp(one, other, shallow=False)
+    if os.path.islink(one):
+        return os.readlink(one) == os.readlink(other)
+    return os.access(other, os.R_OK) and filecmp.cmp(one, other, shallow=False)
 
 
 def _deleted(path: str) -> Iterator[tuple[str, str, int]]:
@@ -151,5 +169,10 @@ def _deleted(path: str) -> Iterator[tuple[str, str, int]]:
         yield path, "deleted", status.st_size
         return
     yield f"{path}/", "deleted", 0
-    for name in os.listdir(path):
+    for name in _names(path):
         yield from _deleted(f"{path}/{name}")
+
+
+def _names(folder: str) -> list[str]:
+    """A command can open up, on the overlay, a folder that stays shut to us."""
+    return os.listdir(folder) if os.access(folder, os.R_OK | os.X_OK) else []

@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from tests.e2e.test_undo import picture
+from tests.world import eventually
 
 with_overlays = pytest.mark.parametrize("box", ["bubblewrap", "bubblewrap-unprivileged"], indirect=True)
 
@@ -54,3 +55,31 @@ def test_without_overlays_it_shows_the_static_effects(box):
     told = box.sentinel("preview", "rm README.md").stdout
     assert "It was not run" in told and "deletes" in told
     assert (box.project / "README.md").exists()
+
+
+@pytest.mark.parametrize("box", ["bubblewrap"], indirect=True)
+def test_is_stopped_before_it_fills_the_disk(box):
+    box.write({box.config / "policy.toml": "checkpoints.most_megabytes = 20\n"})
+    box.owner("policy", "accept")
+    seen = preview(box, "head -c 60000000 /dev/zero > large; sleep 50", "--timeout", "5")
+    assert seen["incomplete"] == "it wrote more than there is room for"
+
+
+@pytest.mark.parametrize("box", ["bubblewrap"], indirect=True)
+def test_a_file_becomes_a_secret_when_a_link_makes_it_one(box):
+    box.write({"dotfiles/login": "made-up login\n"})
+    assert "made-up" in box.opaque("cat dotfiles/login").stdout
+    (box.home / ".netrc").symlink_to(box.project / "dotfiles/login")
+    eventually(lambda: "made-up" not in preview(box, "make -sf hidden.mk")["output"], seconds=5)
+
+
+@pytest.mark.parametrize("box", ["bubblewrap-unprivileged"], indirect=True)
+def test_preview_and_undo_with_read_only_and_unreadable_folders(box):
+    box.write({"fixed/.env": "A=1\n", "fixed/.env.local": "B=2\n", "shut/notes.txt": "mine\n"})
+    box.bare("chmod 555 fixed; chmod 0 shut")
+    assert preview(box, "chmod 700 shut; rm -r shut")["files"][0]["path"] == "shut/"
+    box.sh("chmod 700 shut")
+    assert "lose-work" in box.sh("rm -r shut", status=126).stderr
+    for _ in range(3):  # an undo, a redo, and an undo again
+        box.sentinel("undo", "--yes")
+        assert (box.project / "shut/notes.txt").read_text() == "mine\n"
