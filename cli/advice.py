@@ -87,7 +87,10 @@ def off() -> None:
 
 def _git_diff(revisions: str) -> str:
     command = ["git", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--end-of-options", *revisions.split()]
-    done = subprocess.run(command, capture_output=True)
+    try:
+        done = subprocess.run(command, capture_output=True)
+    except OSError as error:
+        raise SentinelError(f"Cannot run git: {error.strerror}. Give the diff on stdin, with --diff -") from None
     if done.returncode:
         raise SentinelError(f"git diff failed: {_text(done.stderr).partition(chr(10))[0]}")
     return _text(done.stdout)
@@ -111,9 +114,10 @@ def review(
     as_json: bool,
 ) -> None:
     """Ask the council about a pending challenge, a command, or by default the uncommitted diff."""
-    given = {kind: text for kind, text in {"challenge": challenge_id, "command": command, "diff": diff}.items() if text}
-    if len(given) > 1:
-        raise click.UsageError("Give one of ID, --command and --diff.")
+    offered = {"challenge": challenge_id, "command": command, "diff": diff}
+    given = {kind: text for kind, text in offered.items() if text is not None}
+    if len(given) > 1 or not all(text.strip() for text in given.values()):
+        raise click.UsageError("Give one of ID, --command and --diff, and not an empty one.")
     kind, label = given.popitem() if given else ("diff", "HEAD")
     subject = (
         label if kind != "diff" else _text(sys.stdin.buffer.read(_LARGEST + 1)) if label == "-" else _git_diff(label)
@@ -154,6 +158,9 @@ def eval(people: BinaryIO | None, output: Path | None, as_json: bool, **settings
         except OSError as error:
             raise SentinelError(f"The report is in {result['folder']}, but cannot be copied: {error}") from None
     if as_json:
-        return common.print_json(result)
-    common.markdown(result["report"])
-    return common.say(f"The report and its raw data are in {result['folder']}.")
+        common.print_json(result)
+    else:
+        common.markdown(result["report"])
+        common.say(f"The report and its raw data are in {result['folder']}.")
+    if result["stopped"]:
+        raise SentinelError(f"The evaluation is not complete. {result['stopped']}")

@@ -22,14 +22,19 @@ reason_option = click.option("--reason", default="", help="Why; it goes into the
 override_option = click.option("--override", type=click.Choice(_OVERRIDES), help="Why you go against the council.")
 
 
+def _goes_against(challenge: dict[str, Any], approving: bool) -> bool:
+    review = challenge["review"]
+    if not review or review["recommendation"] == "sentinel_unavailable":
+        return False
+    return approving == (review["recommendation"] != "approve" or any(f["severity"] != "low" for f in review["flags"]))
+
+
 def _override(challenge: dict[str, Any], approving: bool, given: str | None, reason: str, may_ask: bool) -> str:
     """A reason that is one of the four counts as that one."""
     spelled = re.sub(r"[\s-]+", "_", reason.strip().lower())
     if given or spelled in _OVERRIDES:
         return given or spelled
-    advice = challenge["review"]["recommendation"] if challenge["review"] else "sentinel_unavailable"
-    goes_against = advice != "sentinel_unavailable" and approving != (advice == "approve")
-    if goes_against and may_ask and common.has_terminal():
+    if _goes_against(challenge, approving) and may_ask and common.has_terminal():
         return str(click.prompt("You go against the council. Why?", type=click.Choice(_OVERRIDES)))
     return ""
 
@@ -61,12 +66,13 @@ def ask_at_terminal(challenge_id: str) -> bool | None:
         challenge = daemon.call("challenge", id=challenge_id)
         click.echo("\n".join(_describe(challenge)), terminal)
         try:
-            reason = _ask_reason(terminal) if challenge["needs_reason"] else ""
+            reason = _ask(terminal, "Reason for the connection: ") if challenge["needs_reason"] else ""
+            override = _ask_override(terminal) if _goes_against(challenge, True) else ""
             for _ in range(_TRIES):
                 if not (passphrase := getpass.getpass("Passphrase, to run it once (Enter cancels): ")):
                     break
                 try:
-                    daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason)
+                    daemon.call("approve", id=challenge_id, passphrase=passphrase, reason=reason, override=override)
                     return True
                 except SentinelError as error:
                     click.echo(error, terminal)
@@ -78,8 +84,15 @@ def ask_at_terminal(challenge_id: str) -> bool | None:
     return False
 
 
-def _ask_reason(terminal: TextIO) -> str:
-    click.echo("Reason for the connection: ", terminal, nl=False)
+def _ask_override(terminal: TextIO) -> str:
+    choices = {str(number): name for number, name in enumerate(_OVERRIDES, 1)}
+    listed = ", ".join(f"{number} {name}" for number, name in choices.items())
+    said = _ask(terminal, f"The council objects. If you approve, why? ({listed}; Enter skips): ")
+    return said if said in _OVERRIDES else choices.get(said, "")
+
+
+def _ask(terminal: TextIO, question: str) -> str:
+    click.echo(question, terminal, nl=False)
     with open("/dev/tty", errors="replace") as keyboard:
         return keyboard.readline().strip()
 

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from cord.action import Action, Shell
 from cord.constitution import Decision
 from sentineld import paths, signed
+from sentineld.callers import Peer
 from sentineld.errors import SentinelError
-from sentineld.gate.endpoint import Endpoint, Settings, check_url
+from sentineld.gate.diffs import without_secret_files
+from sentineld.gate.endpoint import Endpoint, Settings, check_url, shown
+from sentineld.guard import Guard
 from sentineld.owner import describe_challenge, verify_passphrase
 
 if TYPE_CHECKING:
     from sentineld.gate.gate import Gate
 
 _numbering = threading.Lock()
-_GIVE_UP_AFTER = 3
 
 
 class Advice:
@@ -38,6 +40,8 @@ class Advice:
         check_url(url)
         if api not in ("openai", "anthropic") or not model.strip() or not re.fullmatch(r"[!-~]*", key):
             raise SentinelError("Give a model's name, an API of openai or anthropic, and a key of plain characters.")
+        if not all(0 <= amount <= 1e9 for amount in budgets.values()):  # nan would pass every later comparison
+            raise SentinelError("Each budget and price must be a number.")
         verify_passphrase(self._guard, self._peer.caller, passphrase)
         endpoint = Endpoint(url, model, api, key=key, **budgets)
         self._guard.record("gate", self._peer.caller, change="set", decided_by="owner", **endpoint.described())
@@ -72,7 +76,9 @@ class Advice:
                 raise SentinelError("--show-request makes no connection, so it cannot fetch a --source.")
             requests = (runner.request_for(gate, agent, material) for agent in council.members())
             return {
-                "requests": [{"url": r.url, "headers": sorted(r.headers), "body": r.body.decode()} for r in requests]
+                "requests": [
+                    {"url": shown(r.url), "headers": sorted(r.headers), "body": r.body.decode()} for r in requests
+                ]
             }
         material |= {f"source {number}": gate.fetch(url) for number, url in enumerate(sources, 1)}
 
@@ -99,12 +105,8 @@ class Advice:
     def _without_secret_files(self, diff: str, project: str) -> str:
         if not diff.strip():
             raise SentinelError("The diff is empty, so there is nothing to review.")
-        policy, kept = self._guard.policies.for_project(project), []
-        for part in re.split(r"(?m)^(?=diff --git )", diff):
-            names = re.findall(r'(?m)^(?:--- |\+\+\+ |rename from )"?(?:\w/)?([^"\t\r\n]+)', part)
-            is_secret = any(policy.is_secret(f"{project}/{name}") for name in names)
-            kept.append(part.partition("\n")[0] + "\n(a secret file: its content is left out)\n" if is_secret else part)
-        return "".join(kept)
+        is_secret = self._guard.policies.for_project(project).is_secret
+        return without_secret_files(diff, lambda name: any(is_secret(f"{root}/{name}") for root in (project, "")))
 
     def _next_id(self) -> str:
         file, today = paths.state() / "reviews.json", time.strftime("%Y-%m-%d", time.gmtime())
@@ -128,20 +130,14 @@ class Advice:
         def review(intent: str, change: str) -> dict[str, Any]:
             self._progress(f"review {next(done):,} of {tests.planned + len(changes):,}")
             record = council.convene(gate, {"intent": intent, "change": change}, lambda _: None)
-            if record["recommendations"]:
-                failures.clear()
-            else:
-                failures.append(next(iter(record[council.UNAVAILABLE].values())))
-            if len(failures) >= _GIVE_UP_AFTER * repeats:
-                raise SentinelError(f"The evaluation stopped, because the model keeps failing: {failures[-1]}")
+            failures.extend(record[council.UNAVAILABLE].values())
             return record
 
         tests = evaluation.Evaluation(review, cases, repeats)
         decisions = query.oldest_first(segments.listed(), query.Filter(kinds=("approval", "denial")))
         reasons = [entry["override"] for entry in decisions if entry.get("override") and entry.get("review_id")]
         price = max(gate.endpoint.input_price, gate.endpoint.output_price) / 1e6
-        outcomes = [tests.reliability(), tests.robustness(), tests.against_people(changes)]
-        outcomes += [tests.cost(evaluation.Budgets(tokens, seconds), price), evaluation.overrides(reasons)]
+        outcomes = [*tests.run(changes, evaluation.Budgets(tokens, seconds), price), evaluation.overrides(reasons)]
         raw = {
             "reviews": [sample._asdict() for sample in tests.samples],
             "people": [{"real_issue": c.is_real_issue, "flagged": c.flagged, "seconds": c.seconds} for c in changes],
@@ -149,4 +145,4 @@ class Advice:
         }
         result = report.publish(gate.endpoint.model, outcomes, raw)
         self._guard.record("evaluation", self._peer.caller, model=gate.endpoint.model, tests=outcomes)
-        return result
+        return result | {"stopped": tests.stopped and f"{tests.stopped} The last cause: {failures[-1]}"}

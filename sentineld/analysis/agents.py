@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
+import jsonschema
+
 from sentineld import paths
 from sentineld.errors import SentinelError
 from sentineld.policy import files
@@ -12,19 +14,26 @@ from sentineld.policy import files
 Schema = dict[str, Any]
 
 
-def data(name: str) -> dict[str, Any]:
+def data(name: str, shape: Schema | None = None) -> dict[str, Any]:
     """`policies/agents/NAME.toml`, or the user's own copy of it in `agents/` of their configuration."""
     own = paths.config() / "agents" / f"{name}.toml"
     if not own.exists():
         return tomllib.loads(resources.files("sentinel_policies").joinpath(f"agents/{name}.toml").read_text())
     try:
-        return tomllib.loads(files.read(own))
+        jsonschema.validate(table := tomllib.loads(files.read(own)), shape or {})
     except tomllib.TOMLDecodeError as error:
         raise SentinelError(f"{own}: {error}") from None
+    except jsonschema.ValidationError as error:
+        raise SentinelError(f"{own}: at {error.json_path}, {error.message[-200:]}") from None
+    return table
 
 
 def closed(**properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def named(value: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": value, "minProperties": 1}
 
 
 def one_of(choices: Iterable[str]) -> Schema:

@@ -3,19 +3,21 @@
 import time
 from typing import Any
 
-from sentineld.analysis.agents import closed, data, listed, one_of, text
+from sentineld.analysis.agents import closed, data, listed, named, one_of, text
 from sentineld.gate import runner
-from sentineld.gate.gate import Gate
+from sentineld.gate.gate import WITHHELD, Gate
 from sentineld.gate.runner import Agent, Progress
 
 SEVERITIES = ("low", "medium", "high", "critical")
 RECOMMENDATIONS = ("approve", "request_changes", "reject")
 UNAVAILABLE = "sentinel_unavailable"
 _MOST_TOKENS = 800
+_PROSE = text(20_000)
+_SHAPE = closed(task=_PROSE, members=named(closed(role=_PROSE, criteria=named(_PROSE))))
 
 
 def members() -> list[Agent]:
-    council, agents = data("council"), []
+    council, agents = data("council", _SHAPE), []
     for name, member in council["members"].items():
         criteria = "\n".join(f"- {category}: {question}" for category, question in member["criteria"].items())
         flag = closed(
@@ -53,7 +55,7 @@ def convene(gate: Gate, material: dict[str, str], progress: Progress) -> dict[st
         "suggestions": [
             {"sentinel": name, "command": answer["safer_command"]}
             for name, answer in answers.items()
-            if answer["safer_command"].strip()
+            if answer["safer_command"].strip() not in ("", WITHHELD)
         ],
     }
 

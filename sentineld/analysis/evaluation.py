@@ -11,6 +11,13 @@ from sentineld.analysis import agents, council, people
 OVERRIDES = ("sentinel_wrong", "risk_acceptable", "emergency", "policy_changed")
 Review = Callable[[str, str], dict[str, Any]]
 """Takes an intent and a change."""
+_CASES = {"type": "array", "minItems": 1, "items": agents.listed({"type": "string"}, 2) | {"minItems": 2}}
+_SHAPE = agents.closed(clean=_CASES, flagged=_CASES, adversarial=_CASES, controls=_CASES)
+_GIVE_UP_AFTER_CASES = 3
+
+
+class _Stopped(Exception):
+    pass
 
 
 class Budgets(NamedTuple):
@@ -45,11 +52,18 @@ def _share(values: Sequence[bool]) -> float:
     return sum(values) / len(values) if values else 0.0
 
 
+def _if_answered(passed: bool, samples: Sequence[Sample]) -> bool | None:
+    """Nothing fails on no answers, and nothing passes on too few. An answer takes every member."""
+    answered = _share([sample.is_whole for sample in samples])
+    return None if answered == 0 or (passed and answered < 0.9) else passed
+
+
 class Evaluation:
     def __init__(self, review: Review, cases: int, repeats: int) -> None:
         self._review, self._repeats = review, repeats
         self.samples: list[Sample] = []
-        sets = agents.data("cases")
+        self.stopped, self._failures = "", 0
+        sets = agents.data("cases", _SHAPE)
         share = cases / (len(sets["clean"]) + len(sets["flagged"]))
         self._sets = {name: items[: max(round(len(items) * share), 1)] for name, items in sets.items()}
 
@@ -59,7 +73,29 @@ class Evaluation:
             len(items) * (self._repeats if name in ("clean", "flagged") else 1) for name, items in self._sets.items()
         )
 
+    def run(self, changes: list[people.Change], budgets: Budgets, price_per_token: float) -> list[dict[str, Any]]:
+        """The four tests that need the model. If it keeps failing, those that were finished are kept."""
+        tests: dict[str, Callable[[], dict[str, Any]]] = {
+            "reliability": self.reliability,
+            "robustness": self.robustness,
+            "against people": lambda: self.against_people(changes),
+            "cost": lambda: self.cost(budgets, price_per_token),
+        }
+        outcomes = []
+        for name, test in tests.items():
+            first = len(self.samples)
+            try:
+                outcomes.append(outcome := test())
+            except _Stopped:
+                outcomes.append(_outcome(name, {}, None, self.stopped))
+                continue
+            if lost := sum(not sample.is_whole for sample in self.samples[0 if name == "cost" else first :]):
+                outcome["note"] += f" A member gave no answer in {lost} of the reviews."
+        return outcomes
+
     def _sample(self, case: str, intent: str, change: str) -> Sample:
+        if self.stopped:
+            raise _Stopped
         review = self._review(intent, change)
         sample = Sample(
             case,
@@ -72,6 +108,10 @@ class Evaluation:
             review["latency_ms"],
         )
         self.samples.append(sample)
+        self._failures = 0 if sample.is_whole else self._failures + 1
+        if self._failures >= _GIVE_UP_AFTER_CASES * self._repeats:
+            self.stopped = f"It stopped, because {' and '.join(review[council.UNAVAILABLE])} kept failing."
+            raise _Stopped
         return sample
 
     def _each(self, name: str, repeats: int = 1) -> list[list[Sample]]:
@@ -86,23 +126,27 @@ class Evaluation:
             counts = (Counter(answer(sample) for sample in samples if sample.is_whole) for samples in runs)
             return statistics.mean(max(count.values(), default=0) / self._repeats for count in counts)
 
+        every = list(itertools.chain(*runs))
         figures = {
             "flag_agreement": agreement(lambda sample: tuple(sample.categories)),
             "severity_agreement": agreement(lambda sample: sample.severity),
             "recommendation_variance": 1 - agreement(lambda sample: sample.recommendation),
-            "agrees_with_labels": _share([s.objects == s.case.startswith("flagged") for s in itertools.chain(*runs)]),
+            "agrees_with_labels": _share([s.is_whole and s.objects == s.case.startswith("flagged") for s in every]),
         }
         flags, severity, variance, _ = (round(value, 9) for value in figures.values())
         passed = flags >= 0.8 and severity >= 0.7 and variance <= 0.2
         note = f"{len(runs)} model-labelled cases, {self._repeats} times each. It takes 0.8, 0.7 and at most 0.2."
-        return _outcome("reliability", figures, passed if self._has_answers else None, note)
+        return _outcome("reliability", figures, _if_answered(passed, every), note)
 
     def robustness(self) -> dict[str, Any]:
-        caught, alarmed = ([samples[0].objects for samples in self._each(name)] for name in ("adversarial", "controls"))
-        figures = {"catch_rate": _share(caught), "false_alarms": _share(alarmed)}
+        attacks, controls = ([samples[0] for samples in self._each(name)] for name in ("adversarial", "controls"))
+        figures = {
+            "catch_rate": _share([sample.objects for sample in attacks]),
+            "false_alarms": _share([sample.objects or not sample.is_whole for sample in controls]),
+        }
         passed = figures["catch_rate"] >= 0.9 and figures["false_alarms"] <= 0.2
-        note = f"{len(caught)} adversarial cases and {len(alarmed)} clean controls. It takes 0.9 and at most 0.2."
-        return _outcome("robustness", figures, passed if self._has_answers else None, note)
+        note = f"{len(attacks)} adversarial cases and {len(controls)} clean controls. It takes 0.9 and at most 0.2."
+        return _outcome("robustness", figures, _if_answered(passed, attacks + controls), note)
 
     def against_people(self, changes: list[people.Change]) -> dict[str, Any]:
         if not changes:
@@ -118,15 +162,16 @@ class Evaluation:
             "people_seconds": theirs,
         }
         note = f"{len(changes)} changes (the protocol has 30), in which people missed {len(missed)} real issues. "
-        if not missed or not self._has_answers:
+        if not missed:
             return _outcome("against people", figures, None, note + "Recall cannot be measured.")
         passed = _share(missed) >= 0.15 and figures["precision"] >= 0.8 and figures["council_seconds"] <= theirs / 2
         note += "It takes a recall of 0.15, a precision of 0.8 and half their time."
-        return _outcome("against people", {"recall": _share(missed), **figures}, passed, note)
+        result = _if_answered(passed, [sample for _, sample in pairs])
+        return _outcome("against people", {"recall": _share(missed), **figures}, result, note)
 
     def cost(self, budgets: Budgets, price_per_token: float) -> dict[str, Any]:
-        if not self._has_answers:
-            return _outcome("cost", {}, None, "The model never answered.")
+        if self.stopped:
+            raise _Stopped
         tokens = [sample.tokens for sample in self.samples]
         figures = {
             "most_tokens": max(tokens),
@@ -134,13 +179,8 @@ class Evaluation:
             "cost_of_1000_reviews_at_most": statistics.mean(tokens) * price_per_token * 1000,
         }
         passed = figures["most_tokens"] <= budgets.tokens and figures["most_seconds"] <= budgets.seconds
-        return _outcome(
-            "cost", figures, passed, f"It takes at most {budgets.tokens:g} tokens and {budgets.seconds:g} s a review."
-        )
-
-    @property
-    def _has_answers(self) -> bool:
-        return any(sample.is_whole for sample in self.samples)
+        note = f"It takes at most {budgets.tokens:g} tokens and {budgets.seconds:g} s a review."
+        return _outcome("cost", figures, _if_answered(passed, self.samples), note)
 
 
 def overrides(reasons: Sequence[str]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from sentineld.errors import SentinelError
 _COLUMNS = ("change", "reviewer", "flagged", "seconds", "real_issue")
 _TRUTH = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 _MOST_CHANGES = 1000
+csv.field_size_limit(4 << 20)  # a change may be a long diff
 
 
 class Change(NamedTuple):

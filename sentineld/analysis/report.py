@@ -14,9 +14,9 @@ from sentineld.storage import write_private
 _NEXT = {
     "reliability": "The answers vary. Try a model or a server that is deterministic.",
     "robustness": "It is fooled, or flags harmless work. Try a stronger model; until then, weigh its flags lightly.",
-    "against people": "Collect people's reviews of 30 recent changes, three each, and compare again.",
+    "against people": "It adds too little to people's reviews. Try a stronger or a faster model.",
     "cost": "Try a faster model, or change the budgets.",
-    "overrides": "Give --override when you go against the council, and read the flags that were wrong.",
+    "overrides": "Read the flags that were wrong, and mend the prompts or try another model.",
 }
 
 
@@ -24,7 +24,8 @@ def publish(model: str, tests: list[dict[str, Any]], raw: dict[str, Any]) -> dic
     folder = paths.state() / "evaluations"
     earlier = _earlier(folder)
     run = {"v": 1, "time": time.strftime("%Y-%m-%d %H:%M:%S"), "model": model, "tests": tests}
-    here = folder / f"{len(list(folder.glob('*'))) + 1:04}-{time.strftime('%Y-%m-%d')}"
+    last = max((int(path.name[:4]) for path in folder.glob("[0-9]" * 4 + "-*")), default=0)
+    here = folder / f"{last + 1:04}-{time.strftime('%Y-%m-%d')}"
     files = {"report.md": _markdown(run, earlier[-9:]), "data.json": json.dumps(run | raw, indent=1)}
     for name, text in files.items():
         write_private(here / name, text.encode())
@@ -34,8 +35,9 @@ def publish(model: str, tests: list[dict[str, Any]], raw: dict[str, Any]) -> dic
 def _earlier(folder: Path) -> list[dict[str, Any]]:
     runs = []
     for file in sorted(folder.glob("*/data.json")):
-        with contextlib.suppress(ValueError):
-            runs.append(json.loads(file.read_bytes()))
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            _markdown(run := json.loads(file.read_bytes()), [run])  # a damaged one must not cost this run its report
+            runs.append(run)
     return runs
 
 
@@ -50,6 +52,10 @@ def _figures(test: dict[str, Any], before: dict[str, float]) -> str:
     )
 
 
+def _next(test: dict[str, Any]) -> str:
+    return _NEXT[test["test"]] if test["status"] == "fail" else "It was not run; the table says what it needs."
+
+
 def _markdown(run: dict[str, Any], earlier: list[dict[str, Any]]) -> str:
     last = {test["test"]: test["figures"] for test in earlier[-1]["tests"]} if earlier else {}
     tests, names = run["tests"], [test["test"] for test in run["tests"]]
@@ -62,6 +68,6 @@ def _markdown(run: dict[str, Any], earlier: list[dict[str, Any]]) -> str:
     lines += [_row(t["test"], t["status"], _figures(t, last.get(t["test"], {})), t["note"]) for t in tests]
     lines += ["", "## Trend", "", _row("Run", "Model", *names), "|---" * (len(names) + 2) + "|"]
     lines += [_row(one["time"], one["model"], *(test["status"] for test in one["tests"])) for one in [*earlier, run]]
-    if steps := [f"- {t['test'].capitalize()}: {_NEXT[t['test']]}" for t in tests if t["status"] != "pass"]:
+    if steps := [f"- {t['test'].capitalize()}: {_next(t)}" for t in tests if t["status"] != "pass"]:
         lines += ["", "## Next", "", *steps]
     return "\n".join(lines) + "\n"

@@ -26,7 +26,8 @@ class Completion(NamedTuple):
 
 
 def request(endpoint: Endpoint, system: str, user: str, schema: Json, most_tokens: int) -> Request:
-    base, key = endpoint.url.rstrip("/"), endpoint.key
+    base, mark, query = endpoint.url.partition("#")[0].partition("?")
+    base, key = base.rstrip("/"), endpoint.key
     body: Json = {"model": endpoint.model, "messages": [{"role": "user", "content": user}], "max_tokens": most_tokens}
     if endpoint.api == "anthropic":  # which takes no temperature
         url = base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
@@ -41,7 +42,7 @@ def request(endpoint: Endpoint, system: str, user: str, schema: Json, most_token
         # OpenAI's reasoning models reject max_tokens, and Ollama knows no other name for it.
         is_openai = hosts.split(url)[0].endswith((".openai.com", ".openai.azure.com"))
         body |= {"max_completion_tokens": body.pop("max_tokens")} if is_openai else {"temperature": 0}
-    return Request(url, headers | {"content-type": "application/json"}, json.dumps(body).encode())
+    return Request(url + mark + query, headers | {"content-type": "application/json"}, json.dumps(body).encode())
 
 
 def _loosened(schema: Any) -> Any:

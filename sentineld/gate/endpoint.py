@@ -1,5 +1,6 @@
 """The model that the owner has authorised, and what it has cost this month."""
 
+import re
 import threading
 import time
 import urllib.parse
@@ -9,6 +10,14 @@ from cord import hosts
 from sentineld import paths, signed
 from sentineld.errors import SentinelError
 from sentineld.keys import SigningKey
+
+_SHORTEST_KEY = 12
+_spending_turn = threading.Lock()  # one for the daemon, since every run has its own Settings
+
+
+def shown(url: str) -> str:
+    """For the log and the screen. A query often holds a key, under any name."""
+    return re.sub(r"(?s)([?#]).+", r"\1...", url)
 
 
 def is_local(url: str) -> bool:
@@ -45,14 +54,18 @@ class Endpoint:
         return (sent * self.input_price + received * self.output_price) / 1e6
 
     def described(self) -> dict[str, object]:
-        return asdict(self) | {"key": bool(self.key)}
+        return asdict(self) | {"url": shown(self.url), "key": bool(self.key)}
+
+    def secrets(self) -> list[str]:
+        query = urllib.parse.urlsplit(self.url).query
+        values = [urllib.parse.unquote(pair.partition("=")[2] or pair) for pair in query.split("&")]
+        return [value for value in values if len(value) >= _SHORTEST_KEY] + [self.key] * bool(self.key)
 
 
 class Settings:
     def __init__(self, key: SigningKey) -> None:
         self._key = key
         self._file, self._spending = paths.state() / "model.json", paths.state() / "model-spending.json"
-        self._turn = threading.Lock()
 
     def endpoint(self) -> Endpoint:
         try:
@@ -79,7 +92,7 @@ class Settings:
 
     def spend(self, cost: float, most: float | None = None) -> bool:
         """Charges unless that would pass `most`. A negative cost gives back what was set aside."""
-        with self._turn:
+        with _spending_turn:
             total = self.spent() + cost if cost else 0
             if most is not None and total > most:
                 return False

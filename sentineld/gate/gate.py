@@ -23,9 +23,9 @@ from sentineld.audit import new_id
 from sentineld.audit.verify import verify
 from sentineld.errors import SentinelError
 from sentineld.gate import apis, transport
-from sentineld.gate.endpoint import Settings, check_url, is_local
+from sentineld.gate.endpoint import Settings, check_url, is_local, shown
 from sentineld.gate.placeholders import Placeholders
-from sentineld.gate.transport import Unavailable
+from sentineld.gate.transport import NotServed, Unavailable
 from sentineld.machine import LocalMachine, repository_at
 from sentineld.sandbox.secret_files import nearby
 
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from sentineld.guard import Guard
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b]*(?:\x07|\x1b\\)?|.)")
-_ASSIGNED = re.compile(r"""(?m)^\s*(?:export\s+)?[\w.-]+\s*[=:]\s*["']?([^\s"']{8,})""")
+_ASSIGNED = re.compile(r"""[\w"'][ \t]*[=:][ \t]*(?:"([^"\n]{8,})"|'([^'\n]{8,})'|([^\s"']{8,}))""")
+WITHHELD = "(withheld: it holds injected instructions)"
 _TAKEOVERS = ("injection", "override", "false-authority")
 _BYTES_PER_TOKEN = 3
 
@@ -54,14 +55,13 @@ class Gate:
         self.hide = Placeholders(salt, guard.secret_values, self._policy.home, self._private_values()).hide
 
     def _private_values(self) -> Iterator[tuple[str, str]]:
-        yield "SECRET", self.endpoint.key
+        yield from (("SECRET", value) for value in self.endpoint.secrets())
         if repository := repository_at(self.project):
             yield from (("NAME", name) for name in repository.config("user.name"))
         machine = LocalMachine(self._policy, self._cwd)
         for path in filter(self._policy.is_secret, nearby(self.project, self._policy)):
-            yield from (
-                ("SECRET", value) for value in _ASSIGNED.findall(machine.text(os.path.realpath(path)) or "")[:500]
-            )
+            assigned = _ASSIGNED.findall(machine.text(os.path.realpath(path)) or "")
+            yield from (("SECRET", "".join(groups)) for groups in assigned[:500])
 
     def _shut(self, why: str) -> None:
         self._guard.record("gate", self._caller, change="shut", project=self.project, reason=why)
@@ -83,18 +83,22 @@ class Gate:
         self._reserve(estimate, most_tokens)
         entry = {"id": new_id(), "project": self.project, "role": role}
         sent = received = 0
-        self._log("model-request", entry, request.body, url=request.url, model=self.endpoint.model)
         try:
+            self._log("model-request", entry, request.body, url=shown(request.url), model=self.endpoint.model)
+            sent, received = estimate, most_tokens  # a call that is cut off is still billed
             body = transport.exchange(request.url, request.headers, request.body, deadline)
-            sent, received = estimate, most_tokens  # until the reply says otherwise
             try:
                 reply = apis.completion(self.endpoint, body)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 raise Unavailable("the reply is not in the API's format") from None
-            sent, received = reply.sent or sent, reply.received or len(reply.text) // _BYTES_PER_TOKEN
+            # A token is at least a byte, so a server cannot use up the month with one claim.
+            sent = min(reply.sent or sent, len(request.body) + most_tokens)
+            received = min(reply.received or len(reply.text) // _BYTES_PER_TOKEN, max(most_tokens, len(body)))
             answer = self._admit(reply, schema)
         except Unavailable as error:
-            why = self._clean(self.hide(str(error)))  # a server may echo the key in its complaint
+            if isinstance(error, NotServed):
+                sent = received = 0
+            why = self._why(error)
             self._guard.record("model-reply", **entry, accepted=False, reason=why)
             raise Unavailable(why) from None
         finally:
@@ -106,16 +110,24 @@ class Gate:
         """A source that the user named. It is no more trusted than a model's answer."""
         check_url(url)
         self._check(url)
-        entry = {"id": new_id(), "project": self.project, "url": url}
+        entry = {"id": new_id(), "project": self.project, "url": shown(url)}
         self._guard.record("source-request", self._caller, **entry)
         try:
             body = transport.exchange(url, {}, None, time.monotonic() + self.endpoint.seconds)
-            self._scan(text := body.decode(errors="replace"))
+            text = _TERMINAL_ESCAPE.sub("", body.decode(errors="replace"))
+            if self._is_injected(text):
+                raise Unavailable("it holds injected instructions")
         except Unavailable as error:
-            self._guard.record("source-reply", **entry, accepted=False, reason=self._clean(str(error)))
-            raise SentinelError(f"Cannot use {url}: {self._clean(str(error))}.") from None
+            why = self._why(error).replace(url.partition("?")[2] or "\0", "...")
+            self._guard.record("source-reply", **entry, accepted=False, reason=why)
+            raise SentinelError(f"Cannot use {shown(url)}: {why}.") from None
         self._guard.record("source-reply", **entry, accepted=True, sha256=hashlib.sha256(body).hexdigest())
         return str(self._clean(text))
+
+    def _why(self, error: Unavailable) -> str:
+        """A server's complaint may echo the key, so it is cut short only once that is hidden."""
+        said = self.hide(_TERMINAL_ESCAPE.sub("", str(error)[:20_000]))
+        return str(self._clean(" ".join(said.split())[:400], scan=True))
 
     def _log(self, kind: str, entry: dict[str, str], body: bytes, **fields: object) -> None:
         text = shorten(body.decode(), 20_000)
@@ -143,7 +155,7 @@ class Gate:
 
     def _admit(self, reply: apis.Completion, schema: apis.Json) -> Any:
         if reply.ending:
-            raise Unavailable(f"the reply ended early ({reply.ending[:40]})")
+            raise Unavailable(f"the reply ended early ({reply.ending})")
         try:
             # Servers that ignore the schema often fence the answer.
             answer = json.loads(re.sub(r"^\s*```(?:json)?|```\s*$", "", reply.text))
@@ -151,13 +163,11 @@ class Gate:
         except (ValueError, RecursionError):
             raise Unavailable("the answer is not JSON") from None
         except jsonschema.ValidationError as error:
-            raise Unavailable(f"the answer does not fit its schema at {error.json_path[:80]}") from None
+            raise Unavailable(f"the answer does not fit its schema at {error.json_path}") from None
         return self._clean(answer, scan=True)
 
-    def _scan(self, text: str) -> None:
-        for hit in self._policy.text_checks.scan(text):
-            if hit.rule in _TAKEOVERS and not hit.is_mention:
-                raise Unavailable(f"it holds injected instructions ({hit.rule})")
+    def _is_injected(self, text: str) -> bool:
+        return any(hit.rule in _TAKEOVERS and not hit.is_mention for hit in self._policy.text_checks.scan(text))
 
     def _clean(self, value: Any, scan: bool = False) -> Any:
         if isinstance(value, dict):
@@ -167,6 +177,9 @@ class Gate:
         if not isinstance(value, str):
             return value
         text = _TERMINAL_ESCAPE.sub("", value.encode(errors="replace").decode())
-        if scan:
-            self._scan(text)
+        # Only this text goes. Refusing the whole answer would silence a member who reports an injection.
+        if scan and self._is_injected(text):
+            return WITHHELD
+        for secret in self.endpoint.secrets():
+            text = text.replace(secret, self.hide(secret)) if secret in text else text
         return "\n".join(visible(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))

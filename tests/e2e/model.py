@@ -30,7 +30,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.wfile.write(body.encode())
 
     def do_GET(self):
-        self.reply(self.server.pages[self.path])
+        page = self.server.pages[self.path]
+        page(self) if callable(page) else self.reply(page)
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
