@@ -26,7 +26,8 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _Path = str | os.PathLike[str]
 _LONGEST = 3 << 20
-"""How much of a text is checked."""
+"""How many characters are checked at once."""
+_OVERLAP = 1000
 _REFUSAL = re.compile(r"sentinel: (CHALLENGE|BLOCK) (\w+) \(score ([\d.]+)\)")
 
 
@@ -75,9 +76,13 @@ class Sentinel:
         folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.executable), os.environ.get("PATH", "")]
         if not (wrapper := shutil.which("sentinel-sh", path=":".join(folders))):
             raise SentinelError("Cannot find sentinel-sh. Put the folder that holds it on PATH.")
-        done = subprocess.run(
-            [wrapper, "-c", command], input=input, cwd=self.cwd, timeout=timeout, capture_output=True, errors="replace"
-        )
+        argv = [wrapper, "-c", command]
+        try:  # in bytes, since text mode rewrites line endings
+            ran = subprocess.run(argv, input=input.encode(), cwd=self.cwd, timeout=timeout, capture_output=True)
+        except (OSError, ValueError) as error:
+            raise SentinelError(f"Cannot start the command: {error}") from None
+        stdout, stderr = ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace")
+        done = subprocess.CompletedProcess(argv, ran.returncode, stdout, stderr)
         if done.returncode == 126 and (found := _REFUSAL.match(done.stderr)):
             reasons, alternatives = (re.findall(rf"(?m)^  {label}: (.*)", done.stderr) for label in ("why", "instead"))
             raise Refused(done.stderr.strip(), Verdict(found[2], found[1], float(found[3]), reasons, alternatives))
@@ -92,41 +97,54 @@ class Sentinel:
     @contextlib.contextmanager
     def permit(self, action: File | Fetch | Shell) -> Iterator[Verdict]:
         """Judge an action that the block carries out itself, unconfined. What it changes can be undone."""
+        paths = filter(None, (action.path, action.destination)) if isinstance(action, File) else ()
+        if not all(map(os.path.isabs, paths)) and os.getcwd() != self.cwd:
+            raise SentinelError(f"A relative path would be judged in {self.cwd} and opened elsewhere. Give it in full.")
         answer = self._call("permit", kind=type(action).__name__, fields=action._asdict(), cwd=self.cwd)
         if answer["refusal"]:
             raise Refused(answer["refusal"], _verdict(answer))
         try:
             yield _verdict(answer)
         finally:
-            self._call("report", id=answer["id"])
+            with contextlib.suppress(SentinelError):  # the work is done, and an error would say that it is not
+                self._call("report", id=answer["id"])
+
+    def _at(self, path: _Path) -> Path:
+        """One spelling, which is both judged and used: `new/../a` must not make a folder that no verdict saw."""
+        given = Path(self.cwd, os.path.expanduser(path) if os.fspath(path).startswith("~/") else path)
+        if not os.fspath(path):
+            raise SentinelError("The path is empty.")
+        return Path(os.path.realpath(given) if given.name == ".." else Path(os.path.realpath(given.parent), given.name))
 
     def read(self, path: _Path) -> str:
-        with self.permit(File("read", os.fspath(path))):
-            return Path(self.cwd, path).read_bytes().decode()
+        with self.permit(File("read", str(target := self._at(path)))):
+            return target.read_bytes().decode()
 
     def write(self, path: _Path, content: str) -> None:
-        with self.permit(File("write", os.fspath(path), content=content[:_LONGEST])):
-            Path(self.cwd, path).parent.mkdir(parents=True, exist_ok=True)
-            Path(self.cwd, path).write_bytes(content.encode())
+        with self.permit(File("write", str(target := self._at(path)), content=content[:_LONGEST])):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content.encode())
 
     def edit(self, path: _Path, old: str, new: str) -> None:
         """Replace the one place where `old` stands."""
-        with self.permit(File("edit", os.fspath(path), content=new[:_LONGEST])):
-            content = Path(self.cwd, path).read_bytes()
+        with self.permit(File("edit", str(target := self._at(path)), content=new[:_LONGEST])):
+            content = target.read_bytes()
             if (count := content.count(old.encode())) != 1:
                 raise ValueError(f"The text stands {count} times in {path}, and must stand once.")
-            Path(self.cwd, path).write_bytes(content.replace(old.encode(), new.encode()))
+            target.write_bytes(content.replace(old.encode(), new.encode()))
 
     def move(self, path: _Path, destination: _Path) -> None:
         """`destination` is the new name itself, never a folder to move into."""
-        with self.permit(File("move", os.fspath(path), os.fspath(destination))):
-            if Path(self.cwd, destination).is_dir():
+        source, target = self._at(path), self._at(destination)
+        with self.permit(File("move", str(source), str(target))):
+            if target.is_dir():
                 raise IsADirectoryError(f"{destination} is a folder. Give the new name in full.")
-            shutil.move(Path(self.cwd, path), Path(self.cwd, destination))
+            if target.is_symlink() and source.lstat().st_dev != target.lstat().st_dev:
+                target.unlink()  # between file systems it is a copy, which would write through the link
+            shutil.move(source, target)
 
     def delete(self, path: _Path) -> None:
-        target = Path(self.cwd, path)
-        with self.permit(File("delete", str(target))):
+        with self.permit(File("delete", str(target := self._at(path)))):
             shutil.rmtree(target) if target.is_dir() and not target.is_symlink() else target.unlink()
 
     def tool(
@@ -138,6 +156,9 @@ class Sentinel:
         """
 
         def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise TypeError("A generator would run after its permit has closed. Use `with permit(...)` inside it.")
+
             def permit(*args: Any, **kwargs: Any) -> contextlib.AbstractContextManager[Verdict]:
                 given = inspect.signature(function).bind(*args, **kwargs)
                 given.apply_defaults()
@@ -157,7 +178,20 @@ class Sentinel:
         return decorate
 
     def _screened(self, result: object, tool: str) -> object:
-        if not isinstance(result, str):
-            return result
-        warning = self._call("screen", text=result[:_LONGEST], cwd=self.cwd, source=f"the result of {tool}")
-        return f"sentinel: {warning}\n\n{result}" if warning else result
+        text = "\n".join(_strings(result))
+        for start in range(0, len(text), _LONGEST - _OVERLAP):
+            part = text[start : start + _LONGEST]
+            if warning := self._call("screen", text=part, cwd=self.cwd, source=f"the result of {tool}"):
+                return f"sentinel: {warning}\n\n{result}" if isinstance(result, str) else result
+        return result
+
+
+def _strings(result: object) -> Iterator[str]:
+    waiting, seen = [result], set[int]()
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str | bytes):
+            yield item if isinstance(item, str) else item.decode(errors="replace")
+        elif isinstance(item, dict | list | tuple) and id(item) not in seen:
+            seen.add(id(item))
+            waiting += item.values() if isinstance(item, dict) else item
