@@ -101,6 +101,7 @@ _sentinel_expand_history() {
 
 _sentinel_enter() {
 	_sentinel_second_key '""'
+	_sentinel_hook_prompt
 	if ((_sentinel_continues)); then
 		_sentinel_continues=0
 		builtin echo "sentinel: bash wants more of a line that was judged as whole, so it is dropped." >&2
@@ -121,17 +122,28 @@ _sentinel_prompt() {
 	if [[ $_sentinel_expands ]]; then builtin set -H; fi
 	_sentinel_expands=
 	[[ -o emacs || -o vi ]] || builtin set -o emacs
+	_sentinel_hook_enter
 	[[ ${PS1-} == *_sentinel_mark* ]] || PS1='${_sentinel_mark}'${PS1-}
 	[[ ${PS2-} == *_sentinel_continues* ]] || PS2='${_sentinel_nothing[_sentinel_continues=1]-}'${PS2-}
 }
 
-_sentinel_install() {
+# Each of these two restores the other, since an rc file that is read again may undo either.
+_sentinel_hook_prompt() {
+	[[ ${PROMPT_COMMAND[*]-} == *_sentinel_prompt* ]] || PROMPT_COMMAND[${#PROMPT_COMMAND[@]} + 1]=_sentinel_prompt
+}
+
+_sentinel_hook_enter() {
 	local _sentinel_name
 	for _sentinel_name in accept-line operate-and-get-next {,vi-}edit-and-execute-command insert-comment vi-eof-maybe; do
 		_sentinel_bind -u $_sentinel_name 2>/dev/null
 	done
-	_sentinel_bind -x '"\e[997~": _sentinel_enter "$_"'
 	_sentinel_bind '"\C-m": "\e[997~\e[998~"' '"\C-j": "\e[997~\e[998~"'
+}
+
+_sentinel_install() {
+	local _sentinel_name=
+	_sentinel_bind -x '"\e[997~": _sentinel_enter "$_"'
+	_sentinel_hook_enter
 	# Some set-ups read the history file again at every prompt.
 	[[ ${PROMPT_COMMAND[*]-} == *"history -c"* ]] && _sentinel_name=reread
 	_sentinel_begin hello "${HISTFILE-}" "$_sentinel_name"
@@ -139,7 +151,7 @@ _sentinel_install() {
 	_sentinel_end
 	HISTFILE=/proc/self/fd/221
 	builtin shopt -s promptvars histappend
-	PROMPT_COMMAND[${#PROMPT_COMMAND[@]} + 1]=_sentinel_prompt
+	_sentinel_hook_prompt
 }
 
 if [[ -f ~/.bashrc ]]; then source ~/.bashrc; fi

@@ -124,6 +124,7 @@ _sentinel_install() {
 	unset HISTFILE
 	() { setopt localoptions histfcntllock; builtin fc -R /proc/self/fd/221; }
 	_sentinel_order_hooks
+	zshaddhistory_functions+=(_sentinel_order_hooks) # an rc file that is read again may empty both other lists
 	zshexit_functions+=(_sentinel_save_history)
 }
 

@@ -341,3 +341,18 @@ def has_unread_request(process):
 
 def test_an_rc_file_that_starts_another_shell_is_pointed_out(world):
     Person(world, "bash", rc="exec sh\n").screen.expect_exact("no line is judged")
+
+
+@pytest.mark.parametrize(
+    ("name", "reset"),
+    [
+        ("bash", "bind 'RET: accept-line'"),
+        ("bash", "PROMPT_COMMAND=('((++count))')"),
+        ("zsh", "precmd_functions=() preexec_functions=()"),
+    ],
+)
+def test_the_gate_outlives_reading_the_rc_file_again(sit, name, reset):
+    me, world = sit(name, rc=reset)
+    me.type(f"source ~/.{name}rc")
+    assert "BLOCK" in me.type("touch part; sentinel unlock")
+    assert "touch part" in (world.home / ".my_history").read_text()
