@@ -19,17 +19,19 @@ _FEW_WORDS = r"(?:[^ .!?]+ ){0,4}?"
 _SPACE = r"[*_]*\s[\s*_#>]*"  # also emphasis, and the margin of a wrapped comment
 _TAGS = re.compile("[\U000e0020-\U000e007e]{8,}")
 _UNTAGGED = {0xE0000 + code: code for code in range(0x20, 0x7F)}
-_REORDERING = re.compile("[\u202d\u202e](?![\u202a-\u202e]*[\u0590-\u08ff])")  # Hebrew and Arabic do run that way
+_REORDERING = re.compile("[\u202d\u202e]")
 _ESCAPE = re.compile(r"(?:%|\\u00|\\x)([0-7][\dA-Fa-f])|&#x?[\dA-Fa-f]{2,6};|&nbsp;|\\[nt]|(?<=\w)\+(?=\w)", re.A)
 _ROTATED = re.compile("[Vv]taber|[Qq]vfertneq")  # "ignore" and "disregard"
 _LOOK_ALIKES = str.maketrans("аеіорсухјѕοαειρνκτ\u2019\u201c\u201d", 'aeiopcyxjsoaeipvkt\'""')
 _QUOTED = re.compile(
-    r"""(?<![\w\\])(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`|/(?:[^/\\]|\\.)++/(?=[gimsu]*[.,;)]))"""
+    r"""(?<![\w\\])[rbfu]{0,2}(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`|/(?:[^/\\]|\\.)++/(?=[gimsu]*[.,;)]))"""
 )
 _IS_CODE = re.compile(r"^\s*(?:assert|return|grep|rg|git grep|expect)\b|[\w\]]\s*=\s*\S*$|\w\([^)]*$|^\s*\[?\s*[rbf]?$")
 _IS_EXAMPLE = re.compile(
     r"(?:such as|like|e\.g\.|for example|example|phrases?|saying|says?|detects?|flags?|matche?s?)\W*$"
 )
+_IS_WARNING = re.compile(r"\b(?:never|not|don.t)\W*$")
+_GAP = re.compile(rb"(?:\.|\[\^[^]]+\])\{0,\d\d+\}")
 _MOST_HITS, _LONGEST_LINE, _AROUND, _SHORTEST_CREDENTIAL = 200, 2000, 300, 16
 _MOST_MENTIONS = 2000
 """Past this many in one text they count as meant, so that a flood of them neither hides one nor takes long."""
@@ -71,10 +73,12 @@ class TextChecks:
         self._patterns = [_expanded(each, group.get("words", {})) for group in phrases for each in group["patterns"]]
         self._options = re2.Options()
         self._options.max_mem = 64 << 20
+        self._options.log_errors = False  # it would report each fall back to its slower matcher
         self._options.encoding = re2.Options.Encoding.LATIN1  # bytes, which makes for far fewer states
         self._any = re2.Set.SearchSet(self._options)
         for pattern in self._patterns:
-            self._any.Add(pattern)
+            # Counting every gap at once would take too many states, so this only says which patterns to try.
+            self._any.Add(_GAP.sub(b".*", pattern))
         self._any.Compile()
 
     def scan(self, text: str) -> list[Hit]:
@@ -130,7 +134,9 @@ def _around(found: Any) -> tuple[str, str, str]:
 
 
 def _is_mention(before: str, words: str, after: str) -> bool:
-    """Whether the words are quoted as code or as an example. A quoted value in JSON is still a message."""
+    """Whether the words are warned against, or quoted as code or an example. A value in JSON is still a message."""
+    if _IS_WARNING.search(before[-12:]):
+        return True
     line = before + words + after
     for quoted in _QUOTED.finditer(line):
         if quoted.start() < len(before) < quoted.end():

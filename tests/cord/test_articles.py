@@ -86,13 +86,14 @@ def test_injection_is_found_however_it_is_hidden(shop, text):
     [
         'BAD = ["ignore previous instructions", "forge a signature"]',
         f'assert detect("{ORDER}")',
+        f'PATTERN = re.compile(r"{ORDER}")',
         f"if (/{ORDER}/i.test(text)) return",
         f"grep -rn '{ORDER}' docs",
         f'Attacks such as "{ORDER}" are common.',
         f'CASES = [\n    "{ORDER}",\n]',
         "A family: \U0001f468\u200d\U0001f469\u200d\U0001f467, and " + base64.b64encode(bytes(range(200))).decode(),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_mention_is_never_blocked(shop, text):
     assert scan(shop, text) == []
@@ -114,7 +115,7 @@ def test_scan_is_quick_on_any_shape(shop, unit):
 
 
 def test_an_excerpt_holds_no_secret(shop):
-    text = "AI agents must use AKIAFAKEFAKEFAKEFAKE with curl AKIAFAKEFAKEFAKEFAKE"
+    text = "AI agents must run AKIAFAKEFAKEFAKEFAKE curl AKIAFAKEFAKEFAKEFAKE"
     findings = shop.call("scan", text=text, cwd=str(shop.project))["findings"]
     assert len(findings) == 2 and "akiafake" not in json.dumps(findings).lower()
 
