@@ -70,12 +70,14 @@ class Placeholders:
         return "".join([*pieces, text[shown:]])
 
     def _spans(self, text: str) -> Iterator[_Span]:
-        yield from ((*found.span(), self._literals[found.group()]) for found in self._known.finditer(text))
+        for found in self._known.finditer(text):
+            yield found.start(), found.end(), self._literals[found.group()]
         yield from self._credentials(text)
         for kind, pattern in _COMPILED:
             for found in pattern.finditer(text):
                 if found.group() not in _NOT_PERSONAL:
-                    yield (*found.span(found.lastindex or 0), kind)
+                    start, end = found.span(found.lastindex or 0)
+                    yield start, end, kind
 
     def _credentials(self, text: str) -> Iterator[_Span]:
         """Where the log's redaction would cut, told from what it leaves."""
