@@ -112,7 +112,9 @@ class Guard:
             passphrase_given=self.passphrase.last_given,
             recovery=project or NoRecovery(),
             other_projects=tuple(
-                p for p in self.locks.projects() if policy.is_scratch(p) and not within(found.project, p)
+                p
+                for p in self.locks.projects()
+                if policy.is_scratch(p) and p not in policy.temp and not within(found.project, p)
             ),
             conduct=self.conduct(found),
         )

@@ -130,6 +130,8 @@ def test_install_sh_shows_a_newcomer_round_and_later_upgrades(newcomer, tmp_path
     terminal.sendline(PASSPHRASE)
     terminal.expect("Repeat")
     terminal.sendline(PASSPHRASE)
+    terminal.expect("Grant them")
+    terminal.sendline("")
     for text in ("Locked", "\nWrote greeting.txt", "CHALLENGE", "Denied", "audit verify", "not on your PATH"):
         terminal.expect_exact(text)
         assert "stopped early" not in terminal.before

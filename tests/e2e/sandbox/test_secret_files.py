@@ -29,6 +29,7 @@ def test_without_a_lock_at_any_depth_and_in_any_folder(box):
 def test_another_project_in_a_temp_folder_is_closed(box):
     with tempfile.TemporaryDirectory(dir="/tmp") as other:
         write(other, {".env": "A=made-up\n", "work": "work\n"})
+        box.bare(f"git init -q {other}")
         box.lock(cwd=other)
         box.owner("unlock", cwd=other)
         assert box.opaque(f"echo lost > {other}/work; cat {other}/work {other}/.env").stdout.count("made-up") == 0
