@@ -139,7 +139,7 @@ def test_install_sh_shows_a_newcomer_round_and_later_upgrades(newcomer, tmp_path
     assert terminal.wait() == 0
     assert (data / "demo/project/greeting.txt").read_text() == "Hello\n"
     assert (data / "demo/diary.txt").exists()
-    assert [(links / name).resolve().parent for name in PROGRAMS] == [data / "venv/bin"] * 3
+    assert [(links / name).resolve().parent for name in PROGRAMS] == [data / "venv/bin"] * len(PROGRAMS)
     assert files(source) == before
 
     write(source, {"cord/newer.py": ""})
