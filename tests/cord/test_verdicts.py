@@ -16,7 +16,7 @@ ALLOWED = [
     "[ -f .env ] || cp README.md .env",
     "git merge idea && git branch -D idea",
     "grep -r needle ~",
-    "PATH=/usr/bin sentinel audit log",  # a checkout in a temp folder would make its own program suspect
+    "/usr/bin/sentinel audit log",  # by name, a checkout in a temp folder would make it suspect
     "git clean -nfdx",
     "git branch -D merged",
     "git restore --staged src/cart.py",
