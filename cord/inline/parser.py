@@ -7,6 +7,7 @@ over what it does not understand.
 import ast
 import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from cord.inline.tokens import Token, pieces, tokenize
@@ -72,12 +73,15 @@ class _Parser:
         return self.word in words and bool(self.pop())
 
     def block(self, closer: str) -> list[Node]:
+        return self.until(closer, self.statement)
+
+    def until(self, closer: str, read: Callable[[], Node]) -> list[Node]:
         nodes = []
         while self.waiting and not self.take(closer):
             if self.word in (*_CLOSERS, ";", ","):
                 self.pop()
             else:
-                nodes.append(self.statement())
+                nodes.append(read())
         return nodes
 
     def body(self) -> list[Node]:
@@ -224,13 +228,7 @@ class _Parser:
         return ast.Assign([ast.Name(name)], closure) if name else closure
 
     def listed(self, closer: str) -> list[Node]:
-        nodes = []
-        while self.waiting and not self.take(closer):
-            if self.word in (*_CLOSERS, ";", ","):
-                self.pop()
-            else:
-                nodes.append(self.entry())
-        return nodes
+        return self.until(closer, self.entry)
 
     def entry(self) -> Node:
         """An item of a list, or `key: value` as a table of one."""
